@@ -1,0 +1,18 @@
+#include <pybind11/pybind11.h>
+
+namespace shallownet {
+
+void register_engine(pybind11::module_& module);
+void register_corpus(pybind11::module_& module);
+void register_word2vec(pybind11::module_& module);
+void register_vectors(pybind11::module_& module);
+
+}  // namespace shallownet
+
+PYBIND11_MODULE(_core, module) {
+  module.doc() = "The compiled kernels. Private: the public interface is the Python package.";
+  shallownet::register_engine(module);
+  shallownet::register_corpus(module);
+  shallownet::register_word2vec(module);
+  shallownet::register_vectors(module);
+}

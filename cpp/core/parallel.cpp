@@ -1,0 +1,198 @@
+#include "core/parallel.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <exception>
+#include <thread>
+#include <vector>
+
+#ifdef _OPENMP
+#include <dlfcn.h>
+#include <omp.h>
+#include <pthread.h>
+#endif
+#ifdef __x86_64__
+#include <xmmintrin.h>
+#endif
+
+namespace shallownet {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using namespace std::chrono_literals;
+
+constexpr auto kPollInterval = 50ms;
+
+#if defined(__x86_64__)
+constexpr uint64_t kFlushToZero = _MM_FLUSH_ZERO_ON;
+uint64_t float_mode() { return _mm_getcsr(); }
+void set_float_mode(uint64_t mode) { _mm_setcsr(static_cast<unsigned>(mode)); }
+#elif defined(__aarch64__)
+constexpr uint64_t kFlushToZero = 1 << 24;
+uint64_t float_mode() {
+  uint64_t mode;
+  asm volatile("mrs %0, fpcr" : "=r"(mode));
+  return mode;
+}
+void set_float_mode(uint64_t mode) { asm volatile("msr fpcr, %0" : : "r"(mode)); }
+#else
+constexpr uint64_t kFlushToZero = 0;
+uint64_t float_mode() { return 0; }
+void set_float_mode(uint64_t) {}
+#endif
+
+class ScopedFloatMode {
+ public:
+  explicit ScopedFloatMode(uint64_t mode) { set_float_mode(mode); }
+  ~ScopedFloatMode() { set_float_mode(saved_); }
+
+ private:
+  const uint64_t saved_ = float_mode();
+};
+
+}  // namespace
+
+class Worker::Loop {
+ public:
+  Loop(const Parallel& parallel, size_t tasks) : parallel_(parallel), tasks_(tasks) {}
+
+  void run(size_t index, const std::function<void(Worker&)>& body) noexcept {
+    ++running_;
+    try {
+      const ScopedFloatMode mode(float_mode() | kFlushToZero);
+      Worker worker(*this, index);
+      body(worker);
+    } catch (...) {
+      cancel();
+    }
+    --running_;
+    if (index == 0) poll_until_done();
+  }
+
+  std::optional<size_t> take_task() {
+    const size_t task = next_task_.fetch_add(1, std::memory_order_relaxed);
+    return task < tasks_ ? std::optional(task) : std::nullopt;
+  }
+
+  bool cancelled() const { return cancelled_.load(std::memory_order_relaxed); }
+
+  void poll() noexcept {
+    if (!parallel_.poll || cancelled() || Clock::now() < next_poll_) return;
+    try {
+      const ScopedFloatMode mode(callers_float_mode_);
+      parallel_.poll(static_cast<double>(std::min(next_task_.load(), tasks_)) / tasks_);
+    } catch (...) {
+      cancel();
+    }
+    next_poll_ = Clock::now() + kPollInterval;
+  }
+
+  // Called while an exception is being handled.
+  void cancel() noexcept {
+    if (!cancelled_.exchange(true)) error_ = std::current_exception();
+  }
+
+  void rethrow() const {
+    if (error_) std::rethrow_exception(error_);
+  }
+
+ private:
+  // Another thread's last task may be a long one, and a plain join would not hear Ctrl-C.
+  void poll_until_done() {
+    const auto end_of_spinning = Clock::now() + 2ms;
+    while (running_ > 0) {
+      poll();
+      if (Clock::now() < end_of_spinning) {
+        std::this_thread::yield();
+      } else {
+        std::this_thread::sleep_for(200us);
+      }
+    }
+  }
+
+  const Parallel& parallel_;
+  const size_t tasks_;
+  const uint64_t callers_float_mode_ = float_mode();
+  Clock::time_point next_poll_ = Clock::now() + kPollInterval;
+  std::exception_ptr error_;
+  std::atomic<bool> cancelled_ = false;
+  alignas(kCacheLineBytes) std::atomic<size_t> next_task_ = 0;
+  std::atomic<size_t> running_ = 0;
+};
+
+namespace {
+
+#ifdef _OPENMP
+// A forked child inherits libgomp's record of its pool but not the threads, and would wait for
+// them forever. The symbol is looked up because older copies of libgomp lack it.
+void release_threads_before_fork() {
+  constexpr int kSoftPause = 1;  // the hard pause hangs LLVM's runtime
+  static const auto pause =
+      reinterpret_cast<int (*)(int)>(dlsym(RTLD_DEFAULT, "omp_pause_resource_all"));
+  if (pause) pause(kSoftPause);
+}
+
+void run_team(Worker::Loop& loop, size_t threads, const std::function<void(Worker&)>& body) {
+  [[maybe_unused]] static const int registered =
+      pthread_atfork(release_threads_before_fork, nullptr, nullptr);
+#pragma omp parallel num_threads(static_cast<int>(threads))
+  loop.run(static_cast<size_t>(omp_get_thread_num()), body);
+}
+#else
+void run_team(Worker::Loop& loop, size_t threads, const std::function<void(Worker&)>& body) {
+  std::vector<std::thread> team;
+  try {
+    for (size_t index = 1; index < threads; ++index) {
+      team.emplace_back([&, index] { loop.run(index, body); });
+    }
+  } catch (...) {
+    loop.cancel();
+  }
+  loop.run(0, body);
+  for (std::thread& thread : team) thread.join();
+}
+#endif
+
+}  // namespace
+
+size_t Parallel::threads_for(size_t tasks) const {
+  return std::max<size_t>(1, std::min(threads, tasks));
+}
+
+bool Worker::cancelled() {
+  if (index_ == 0) loop_.poll();
+  return loop_.cancelled();
+}
+
+std::optional<size_t> Worker::next_task() { return cancelled() ? std::nullopt : loop_.take_task(); }
+
+void run_workers(const Parallel& parallel, size_t tasks, const std::function<void(Worker&)>& body) {
+  if (tasks == 0) return;
+  Worker::Loop loop(parallel, tasks);
+  if (const size_t threads = parallel.threads_for(tasks); threads > 1) {
+    run_team(loop, threads, body);
+  } else {
+    loop.run(0, body);
+  }
+  loop.rethrow();
+}
+
+void parallel_ranges(const Parallel& parallel, size_t size, size_t grain,
+                     const std::function<void(size_t, size_t)>& body) {
+  run_workers(parallel, ceil_div(size, grain), [&](Worker& worker) {
+    while (const auto task = worker.next_task()) {
+      body(*task * grain, std::min(size, (*task + 1) * grain));
+    }
+  });
+}
+
+const char* threading_backend() {
+#ifdef _OPENMP
+  return "openmp";
+#else
+  return "std::thread";
+#endif
+}
+
+}  // namespace shallownet

@@ -1,0 +1,36 @@
+// Views of arrays that Python owns.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace shallownet {
+
+using std::size_t;
+using std::uint32_t;
+using std::uint64_t;
+
+inline constexpr size_t kCacheLineBytes = 64;
+inline constexpr size_t kCacheLineFloats = kCacheLineBytes / sizeof(float);
+
+constexpr size_t ceil_div(size_t value, size_t unit) { return (value + unit - 1) / unit; }
+constexpr size_t round_up(size_t value, size_t unit) { return ceil_div(value, unit) * unit; }
+
+template <class T>
+struct MatrixView {
+  T* data;
+  size_t rows;
+  size_t columns;
+  size_t stride;  // in elements
+
+  T* row(size_t index) const { return data + index * stride; }
+};
+
+using Matrix = MatrixView<float>;
+using ConstMatrix = MatrixView<const float>;
+
+// Weights in training. Each row starts a cache line and is padded with zeros to the end of its
+// last one, so kernels work in whole vectors and no two rows share a line.
+struct Table : Matrix {};
+
+}  // namespace shallownet

@@ -1,0 +1,70 @@
+// The vector of floats: as wide as a register of the instruction set being compiled.
+#pragma once
+
+namespace shallownet::SN_ISA {
+
+inline constexpr size_t kLanes = SN_VECTOR_BYTES / sizeof(float);
+
+using Vec = float __attribute__((vector_size(SN_VECTOR_BYTES)));
+using IntVec = std::int32_t __attribute__((vector_size(SN_VECTOR_BYTES)));
+using Quad = float __attribute__((vector_size(16)));
+
+// Accesses through this type may be unaligned. Unlike memcpy, they are known to touch only
+// floats, so the compiler need not reload pointers and sizes after each store.
+typedef float UnalignedVec __attribute__((vector_size(SN_VECTOR_BYTES), aligned(4)));
+
+SN_INLINE Vec load(const float* from) { return *reinterpret_cast<const UnalignedVec*>(from); }
+SN_INLINE void store(float* to, Vec value) { *reinterpret_cast<UnalignedVec*>(to) = value; }
+SN_INLINE Vec splat(float value) { return value - Vec{}; }
+SN_INLINE Vec max(Vec a, Vec b) { return a > b ? a : b; }
+SN_INLINE Vec abs(Vec value) { return (Vec)((IntVec)value & 0x7fffffff); }
+
+// A mask of the lanes below `count`, which is under 2^31.
+SN_INLINE IntVec first_lanes(size_t count) {
+  IntVec lanes{};
+  SN_UNROLL
+  for (size_t lane = 0; lane < kLanes; ++lane) lanes[lane] = static_cast<std::int32_t>(lane);
+  return lanes < static_cast<std::int32_t>(count);
+}
+
+// Zero in the lanes outside the mask.
+SN_INLINE Vec where(IntVec mask, Vec value) { return (Vec)((IntVec)value & mask); }
+
+namespace detail {
+
+// Lane `lane` of the result of alternate_lanes, as an index into a and b laid end to end.
+constexpr int alternate_source(size_t lane, size_t first) {
+  return static_cast<int>(lane / 4 * 4 + lane % 2 * 2 + first + lane % 4 / 2 * kLanes);
+}
+
+// Within each group of four lanes: {a[First], a[First + 2], b[First], b[First + 2]}.
+template <size_t First, size_t... Lane>
+SN_INLINE Vec alternate_lanes(Vec a, Vec b, std::index_sequence<Lane...>) {
+#ifdef __clang__
+  return __builtin_shufflevector(a, b, alternate_source(Lane, First)...);
+#else
+  return __builtin_shuffle(a, b, IntVec{alternate_source(Lane, First)...});
+#endif
+}
+
+SN_INLINE Vec add_neighbours(Vec a, Vec b) {
+  constexpr auto lanes = std::make_index_sequence<kLanes>{};
+  return alternate_lanes<0>(a, b, lanes) + alternate_lanes<1>(a, b, lanes);
+}
+
+}  // namespace detail
+
+// The sums of the lanes of four vectors, for little more than the price of one.
+SN_INLINE Quad sum_each(Vec a, Vec b, Vec c, Vec d) {
+  const Vec groups =
+      detail::add_neighbours(detail::add_neighbours(a, b), detail::add_neighbours(c, d));
+  Quad parts[kLanes / 4];
+  std::memcpy(parts, &groups, sizeof groups);
+  SN_UNROLL
+  for (size_t part = 1; part < kLanes / 4; ++part) parts[0] += parts[part];
+  return parts[0];
+}
+
+SN_INLINE float sum(Vec value) { return sum_each(value, value, value, value)[0]; }
+
+}  // namespace shallownet::SN_ISA

@@ -1,0 +1,40 @@
+"""Fast training of shallow neural models on a CPU."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from shallownet.engine.config import choose_isa as _choose_isa
+from shallownet.engine.config import show_config
+from shallownet.engine.errors import DivergenceError, NotFittedError
+
+if TYPE_CHECKING:
+    from shallownet.storage.saving import load as load
+    from shallownet.text.corpus import Corpus as Corpus
+    from shallownet.text.word2vec import Word2Vec as Word2Vec
+    from shallownet.vectors.vectors import Vectors as Vectors
+
+# A family is imported when first used, so that no program pays for another's dependencies.
+_HOMES = {
+    "Corpus": "text.corpus",
+    "Vectors": "vectors.vectors",
+    "Word2Vec": "text.word2vec",
+    "load": "storage.saving",
+}
+
+__all__ = ["DivergenceError", "NotFittedError", "show_config"]
+__all__ += _HOMES
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)
+
+
+_choose_isa()

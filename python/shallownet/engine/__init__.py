@@ -1,0 +1,1 @@
+"""What all models share: parameters, threads, weight tables and the training loop."""

@@ -1,0 +1,74 @@
+"""Declared limits on parameters, written as `Annotated[type, constraint, ...]`."""
+
+import codecs
+import math
+import reprlib
+from collections.abc import Callable
+from numbers import Integral, Real
+from typing import Annotated, Any, Literal, NamedTuple, get_args
+
+import numpy as np
+
+
+class Constraint(NamedTuple):
+    description: str
+    accepts: Callable[[Any], bool]
+
+
+def check(name: str, value: object, annotation: Any) -> None:
+    """Raise unless the value meets at least one of the annotation's constraints."""
+    constraints: list[Constraint] = list(get_args(annotation)[1:])
+    if not any(constraint.accepts(value) for constraint in constraints):
+        allowed = " or ".join(constraint.description for constraint in constraints)
+        raise ValueError(f"{name} must be {allowed}; got {reprlib.repr(value)}")
+
+
+def _is_number(value: object, kind: type) -> bool:
+    return isinstance(value, kind) and not isinstance(value, bool)
+
+
+def integer(low: int, high: float = math.inf) -> Constraint:
+    return Constraint(
+        f"an integer of at least {low}" if high == math.inf else f"an integer from {low} to {high}",
+        lambda value: _is_number(value, Integral) and low <= value <= high,
+    )
+
+
+def number(low: float, below: float = math.inf) -> Constraint:
+    return Constraint(
+        f"a finite number of at least {low}" + (f" and below {below}" if below < math.inf else ""),
+        lambda value: _is_number(value, Real) and low <= value < below,
+    )
+
+
+def one_of(*options: str) -> Constraint:
+    return Constraint(
+        " or ".join(map(repr, options)), lambda value: isinstance(value, str) and value in options
+    )
+
+
+def _is_text_encoding(value: Any) -> bool:
+    try:
+        "".encode(value)
+        codecs.getincrementaldecoder(value)
+    except (LookupError, TypeError):
+        return False
+    return True
+
+
+NONE = Constraint("None", lambda value: value is None)
+BOOLEAN = Constraint("a boolean", lambda value: isinstance(value, bool | np.bool_))
+CALLABLE = Constraint("a function", callable)
+POSITIVE = Constraint(
+    "a finite positive number", lambda value: _is_number(value, Real) and 0 < value < math.inf
+)
+GENERATOR = Constraint(
+    "a NumPy generator",
+    lambda value: isinstance(value, np.random.Generator | np.random.RandomState),
+)
+
+Count = Annotated[int, integer(1)]
+OptionalCount = Annotated[int | None, integer(1), NONE]
+Encoding = Annotated[str, Constraint("the name of a text encoding", _is_text_encoding)]
+Threads = Annotated[int | None, integer(1, 1024), Constraint("None, for all cores", NONE.accepts)]
+Switch = Annotated[bool | Literal["auto"], BOOLEAN, one_of("auto")]

@@ -1,0 +1,49 @@
+"""How many threads a call uses, and how it stays open to Ctrl-C."""
+
+import os
+import threading
+from collections.abc import Callable
+
+from shallownet import _core
+
+
+def count_threads(n_threads: int | None) -> int:
+    """Resolve None to all the cores that this process may use."""
+    if n_threads is not None:
+        return int(n_threads)
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def parallel(
+    n_threads: int | None = None, on_progress: Callable[[float], object] | None = None
+) -> _core.Parallel:
+    """Settings for a kernel that this thread is about to call.
+
+    The kernel calls `on_progress` about every 50 ms with the fraction done.
+    """
+    if on_progress is None and threading.current_thread() is threading.main_thread():
+        on_progress = _let_signal_handlers_run
+    return _core.Parallel(count_threads(n_threads), on_progress)
+
+
+def _let_signal_handlers_run(fraction: float) -> None:
+    """Python runs pending handlers on entering any function."""
+
+
+def run_interruptibly(work: Callable[[], object]) -> None:
+    """Run a library call that ignores signals. On Ctrl-C it is left to finish unobserved."""
+    errors: list[BaseException] = []
+
+    def run() -> None:
+        try:
+            work()
+        except BaseException as error:
+            errors.append(error)
+
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
+    thread.join()
+    if errors:
+        raise errors[0]

@@ -1,0 +1,209 @@
+"""The one training loop: schedule, history, callback, early stopping, progress and divergence."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import KW_ONLY
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Protocol, Self, TypedDict
+
+import numpy as np
+
+from shallownet import _core
+from shallownet.engine import constraints as c
+from shallownet.engine.errors import DivergenceError
+from shallownet.engine.model import Model, parameters
+from shallownet.engine.progress import Report, progress_bar
+from shallownet.engine.threads import parallel
+
+
+class EpochRecord(TypedDict):
+    """One entry of `history_`."""
+
+    epoch: int  # from 1, and on through later calls of partial_fit
+    loss: float | None  # the mean over the epoch's predictions; None if it drew none
+    validation_score: float | None  # higher is better
+    seconds: float  # of training, without validation and callback
+
+
+class Epoch(NamedTuple):
+    """What a kernel needs to know of one epoch."""
+
+    rates: tuple[float, float]  # at its start and at its end
+    seed: int
+    parallel: _core.Parallel
+
+
+class Trainer(Protocol):
+    """One fit's data and working weights: all that a family supplies to the loop."""
+
+    epoch_size: int
+    unit: str  # what epoch_size counts
+    auto_learning_rate: float
+
+    def run_epoch(self, epoch: Epoch) -> float | None:
+        """Train once over the data, and return the mean loss, or None if there was no example."""
+
+    def diverged(self, loss: float) -> bool:
+        """Whether the weights, or this finite loss, are beyond anything that learning gives."""
+
+    def validation_score(self) -> float:
+        """The score on the held-out data that the trainer was made with."""
+
+    def fitted_attributes(self, last: bool) -> dict[str, Any]:
+        """Copies of the weights as they stand. After the `last`, the trainer may free its own."""
+
+
+@parameters
+class IterativeModel(Model):
+    """A model that trains in epochs. A subclass supplies `_make_trainer`."""
+
+    _: KW_ONLY
+    epochs: c.Count = 5
+    learning_rate: Annotated[float | Literal["auto"], c.POSITIVE, c.one_of("auto")] = "auto"
+    tol: Annotated[float, c.number(0)] = 1e-4
+    patience: c.OptionalCount = 3
+    warm_start: Annotated[bool, c.BOOLEAN] = False
+    callback: Annotated[Callable[[Any], object] | None, c.CALLABLE, c.NONE] = None
+    random_state: Annotated[Any, c.integer(0), c.GENERATOR, c.NONE] = None
+    deterministic: c.Switch = "auto"
+    n_threads: c.Threads = None
+    progress: c.Switch = "auto"
+
+    if TYPE_CHECKING:
+
+        def __post_init__(self) -> None:
+            self.history_: list[EpochRecord]
+            self.learning_rate_: float
+
+    def _make_trainer(self, data: Any, validation: Any, resume: bool, seed: int) -> Trainer:
+        """Read the data and set up the weights, from the fitted ones if `resume` is set."""
+        raise NotImplementedError
+
+    def _training_threads(self) -> int | None:
+        """Lock-free updates repeat only on one thread. A model that can do better overrides."""
+        return 1 if self.deterministic != "auto" and self.deterministic else self.n_threads
+
+    def _train(self, data: Any, validation: Any, resume: bool) -> Self:
+        self._check_params()
+        resume = resume and bool(self._fitted_attributes())
+        history = self.history_ if resume else []
+        # A resumed run must not repeat the draws of the one before.
+        seeds = np.random.default_rng([_entropy(self.random_state), len(history)])
+        with self._restored_on_error():
+            held_out = None if callable(validation) else validation
+            trainer = self._make_trainer(data, held_out, resume, _next_seed(seeds))
+            total = int(self.epochs) * trainer.epoch_size
+            with progress_bar(self.progress, type(self).__name__, trainer.unit, total) as report:
+                _Run(self, trainer, validation, history, report).train(seeds)
+        return self
+
+
+def _entropy(random_state: Any) -> int:
+    if isinstance(random_state, np.random.Generator | np.random.RandomState):
+        return int.from_bytes(random_state.bytes(16))
+    return _next_seed(np.random.default_rng(random_state))
+
+
+def _next_seed(seeds: np.random.Generator) -> int:
+    return int(seeds.integers(2**63))
+
+
+class _EarlyStopping:
+    """Keeps the best epoch's weights, and counts the epochs since the score last rose by `tol`."""
+
+    def __init__(self, tol: float, patience: int) -> None:
+        self._tol = tol
+        self._patience = patience
+        self._best_score = -math.inf
+        self._idle_epochs = 0
+        self.best: dict[str, Any] | None = None
+
+    def should_stop(self, score: float, attributes: dict[str, Any]) -> bool:
+        self._idle_epochs = 0 if score > self._best_score + self._tol else self._idle_epochs + 1
+        if score > self._best_score:
+            self._best_score, self.best = score, attributes
+        return self._idle_epochs >= self._patience
+
+
+class _Run:
+    """The epochs of one call of fit."""
+
+    def __init__(
+        self,
+        model: IterativeModel,
+        trainer: Trainer,
+        validation: Any,
+        history: list[EpochRecord],
+        report: Report | None,
+    ) -> None:
+        self._model = model
+        self._trainer = trainer
+        self._validation = validation
+        self._history = list(history)
+        self._report = report
+        self._epochs = int(model.epochs)
+        rate = model.learning_rate
+        self._rate = trainer.auto_learning_rate if isinstance(rate, str) else float(rate)
+
+    def train(self, seeds: np.random.Generator) -> None:
+        model = self._model
+        stopping = None
+        if self._validation is not None and model.patience is not None:
+            stopping = _EarlyStopping(model.tol, model.patience)
+        observed = self._validation is not None or model.callback is not None
+        earlier_epochs = len(self._history)
+        attributes = None
+        for index in range(self._epochs):
+            self._history.append(self._run_epoch(index, _next_seed(seeds)))
+            if observed:
+                attributes = self._trainer.fitted_attributes(last=False)
+                if self._observe(attributes, stopping):
+                    break
+        if all(record["loss"] is None for record in self._history[earlier_epochs:]):
+            raise ValueError("no training example was drawn: the data is too small to learn from")
+        best = stopping.best if stopping else None
+        self._publish(best or attributes or self._trainer.fitted_attributes(last=True))
+
+    def _run_epoch(self, index: int, seed: int) -> EpochRecord:
+        report, size = self._report, self._trainer.epoch_size
+        on_progress = None if report is None else lambda done: report((index + done) * size)
+        # The rate falls in a straight line, to zero at the end of the last epoch.
+        first, last = (self._rate * (1 - done / self._epochs) for done in (index, index + 1))
+        epoch = Epoch((first, last), seed, parallel(self._model._training_threads(), on_progress))
+        start = time.perf_counter()
+        loss = self._trainer.run_epoch(epoch)
+        number = len(self._history) + 1
+        if loss is not None and (not math.isfinite(loss) or self._trainer.diverged(loss)):
+            raise DivergenceError(
+                f"training diverged in epoch {number} (mean loss {loss:.3g}) with "
+                f"learning_rate={self._rate:g}: use a lower one"
+            )
+        if report is not None:
+            report((index + 1) * size, None if loss is None else f"loss {loss:.4f}")
+        seconds = time.perf_counter() - start
+        return EpochRecord(epoch=number, loss=loss, validation_score=None, seconds=seconds)
+
+    def _observe(self, attributes: dict[str, Any], stopping: _EarlyStopping | None) -> bool:
+        """Show the model to the validation and the callback, and say whether to stop."""
+        self._publish(attributes)
+        stop = False
+        if self._validation is not None:
+            score = self._history[-1]["validation_score"] = self._score()
+            stop = stopping is not None and stopping.should_stop(score, attributes)
+        if self._model.callback is not None:
+            # Only a real True stops, not whatever the callback's last expression returned.
+            answer = self._model.callback(self._model)
+            stop |= c.BOOLEAN.accepts(answer) and bool(answer)
+        return stop
+
+    def _score(self) -> float:
+        if not callable(self._validation):
+            return self._trainer.validation_score()
+        score = self._validation(self._model)
+        if not c.number(-math.inf).accepts(score):
+            raise ValueError(f"the validation function must return a number; got {score!r}")
+        return float(score)
+
+    def _publish(self, attributes: dict[str, Any]) -> None:
+        shared = {"history_": self._history, "learning_rate_": self._rate}
+        self._model._set_fitted_attributes(attributes | shared)

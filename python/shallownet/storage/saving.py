@@ -1,0 +1,101 @@
+"""Saving, loading and pickling, for every public object.
+
+An object's state is a dict of plain values, arrays and other such objects. A file holds each
+array as a tensor, and the rest as JSON in the tensor "manifest". docs/saving.md has the format.
+"""
+
+import json
+from typing import Any
+
+import numpy as np
+
+import shallownet
+from shallownet.storage.archive import (
+    FORMAT_VERSION,
+    Arrays,
+    blaming_damage,
+    check_version,
+    read_archive,
+    write_archive,
+)
+from shallownet.storage.files import FilePath
+
+
+class Saveable:
+    """Gives `save` and a versioned pickle to a class whose state is its attributes."""
+
+    def save(self, path: FilePath) -> None:
+        """Write this object to one file, for `shallownet.load`.
+
+        An earlier file at `path` is replaced only once the new one is complete.
+        """
+        arrays: Arrays = {}
+        manifest = json.dumps(_describe(self, "", arrays), ensure_ascii=False, default=_to_plain)
+        arrays["manifest"] = np.frombuffer(manifest.encode(errors="surrogatepass"), np.uint8)
+        write_archive(path, arrays)
+
+    def __getstate__(self) -> tuple[int, dict[str, Any]]:
+        return FORMAT_VERSION, self._state()
+
+    def __setstate__(self, versioned: tuple[int, dict[str, Any]]) -> None:
+        version, state = versioned
+        check_version(version, "the pickle")
+        self._restore(state)
+
+    def _state(self) -> dict[str, Any]:
+        return vars(self)
+
+    def _file_state(self) -> dict[str, Any]:
+        """The part of the state that a file holds."""
+        return self._state()
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+
+
+def load(path: FilePath, *, mmap: bool = False) -> Any:
+    """Open a model or `Vectors` that `save` wrote. Nothing in the file is executed.
+
+    With `mmap=True` the arrays are read-only views of the file: they load as they are used, and
+    processes share them.
+    """
+    arrays = read_archive(path, mmap)
+    with blaming_damage(path):
+        return _rebuild(json.loads(str(arrays["manifest"].data, "utf-8", "surrogatepass")), arrays)
+
+
+def is_plain(value: object) -> bool:
+    """Whether a parameter's value can be written as JSON."""
+    return value is None or isinstance(value, str | int | float | np.generic)
+
+
+def _to_plain(value: object) -> object:
+    if not isinstance(value, np.generic):
+        raise TypeError(f"a value of type {type(value).__name__} cannot be saved")
+    return value.item()
+
+
+def _describe(value: object, name: str, arrays: Arrays) -> dict[str, Any]:
+    if isinstance(value, np.ndarray):
+        arrays[name] = value
+        return {"array": name}
+    if not isinstance(value, Saveable):
+        return {"value": value}
+    # A user's subclass is saved as the class of ours that it extends.
+    ours = next(cls for cls in type(value).__mro__ if cls.__module__.startswith("shallownet."))
+    prefix = f"{name}." if name else ""
+    state = {k: _describe(v, prefix + k, arrays) for k, v in value._file_state().items()}
+    return {"class": ours.__name__, "state": state}
+
+
+def _rebuild(description: dict[str, Any], arrays: Arrays) -> Any:
+    if "value" in description:
+        return description["value"]
+    if "array" in description:
+        return arrays[description["array"]]
+    cls = getattr(shallownet, description["class"], None)
+    if not (isinstance(cls, type) and issubclass(cls, Saveable)):
+        raise ValueError(f"this release has no model called {description['class']!r}")
+    instance = cls.__new__(cls)
+    instance._restore({k: _rebuild(v, arrays) for k, v in dict(description["state"]).items()})
+    return instance

@@ -1,0 +1,1 @@
+"""Corpora and word2vec."""

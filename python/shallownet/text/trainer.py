@@ -1,0 +1,135 @@
+"""One fit of word2vec: its corpus and tables, and the calls of the kernel."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shallownet import _core
+from shallownet.engine.tables import Table
+from shallownet.engine.threads import parallel
+from shallownet.engine.training import Epoch
+from shallownet.text.corpus import Corpus
+from shallownet.text.vocabulary import NO_ROW, Vocabulary
+from shallownet.vectors.vectors import Vectors
+
+if TYPE_CHECKING:
+    from shallownet.text.word2vec import Word2Vec
+
+# Trained weights stay near 1, and a score of 20 already means certainty.
+_LARGEST_SOUND_WEIGHT = 100
+_LARGEST_SOUND_LOSS = 3  # as a multiple of the untrained model's
+
+
+class WindowTrainer:
+    unit = "words"
+
+    def __init__(
+        self, model: "Word2Vec", corpus: Corpus, held_out: Corpus | None, resume: bool, seed: int
+    ) -> None:
+        self._dim = int(model.dim)
+        self._window = int(model.window)
+        self._pooled = model.model == "cbow"
+        self._negatives = 0 if model.loss == "softmax" else int(model.negatives)
+        self._parallel = parallel(model._training_threads())
+        self._seed = seed
+
+        known = Vocabulary([], np.zeros(0, np.int64))
+        if resume:
+            known = Vocabulary(list(model.vectors_), model.counts_)
+        self._vocabulary, rows = known.extended(corpus, model.min_count, model.max_vocab)
+        keep = self._vocabulary.keep_probabilities(model.subsample)
+        self._text = _encode(corpus, rows, keep, "text")
+        if held_out is not None:
+            rows = self._vocabulary.rows_in(held_out)
+            self._held_out = _encode(held_out, rows, keep, "validation text")
+        self._noise = _core.alias_table(self._vocabulary.counts ** np.float64(model.noise_exponent))
+
+        self._input = Table(len(self._vocabulary.keys), self._dim)
+        self._output = Table(len(self._vocabulary.keys), self._dim)
+        old = len(known.keys)
+        _core.fill_uniform(self._input.weights[old:], 1 / self._dim, seed, self._parallel)
+        if resume:
+            _core.copy_matrix(model.vectors_.matrix, self._input.weights[:old], self._parallel)
+            _core.copy_matrix(model.output_weights_, self._output.weights[:old], self._parallel)
+
+        self.epoch_size = corpus.n_tokens
+        self.auto_learning_rate = 0.05
+
+    def run_epoch(self, epoch: Epoch) -> float | None:
+        return self._mean_loss(self._text, epoch)
+
+    def diverged(self, loss: float) -> bool:
+        choices = 2 ** (1 + self._negatives) if self._negatives else len(self._noise) + 1
+        return loss > _LARGEST_SOUND_LOSS * math.log(choices) or not all(
+            _core.largest_magnitude(table.weights, self._parallel) < _LARGEST_SOUND_WEIGHT
+            for table in (self._input, self._output)
+        )
+
+    def validation_score(self) -> float:
+        # The same draws each time, so that epochs compare.
+        loss = self._mean_loss(self._held_out, Epoch((0, 0), self._seed, self._parallel))
+        if loss is None:
+            raise ValueError("the validation text is too small: no example was drawn from it")
+        return -loss
+
+    def fitted_attributes(self, last: bool) -> dict[str, Any]:
+        matrix = self._input.export(self._parallel)
+        if last:
+            del self._input  # before the second copy is made
+        return {
+            "vectors_": Vectors(self._vocabulary.keys, matrix),
+            "output_weights_": self._output.export(self._parallel),
+            "counts_": self._vocabulary.counts,
+        }
+
+    def _mean_loss(
+        self, text: tuple[NDArray[np.uint32], NDArray[np.uint32]], epoch: Epoch
+    ) -> float | None:
+        total, predictions = _core.train_windows(
+            input=self._input.padded,
+            output=self._output.padded,
+            dim=self._dim,
+            loss="logistic" if self._negatives else "softmax",
+            pool_inputs=self._pooled,
+            tokens=text[0],
+            words=text[1],
+            noise=self._noise,
+            window=self._window,
+            negatives=self._negatives,
+            seed=epoch.seed,
+            rates=epoch.rates,
+            parallel=epoch.parallel,
+        )
+        return total / predictions if predictions else None
+
+
+def _encode(
+    corpus: Corpus, rows: NDArray[np.intp], keep: NDArray[np.float64], name: str
+) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
+    """The tokens, and for each distinct word its row and its chance, in 2^31, of being kept."""
+    known = rows != NO_ROW
+    if not _has_a_pair(corpus._tokens, known):
+        raise ValueError(
+            f"no sentence of the {name} holds two words of the vocabulary, so there is nothing "
+            "to predict. A file needs a sentence on each line, with white space between the words"
+        )
+    words = np.zeros((len(rows), 2), np.uint32)
+    words[known, 0] = rows[known]
+    words[known, 1] = keep[rows[known]] * 2**31
+    return corpus._tokens, words
+
+
+def _has_a_pair(tokens: NDArray[np.uint32], known: NDArray[np.bool_]) -> bool:
+    step = 1 << 16
+    sentences_before = 0
+    latest = np.zeros(0, np.int64)
+    for start in range(0, len(tokens), step):
+        starts_sentence, ids = np.divmod(tokens[start : start + step], _core.STARTS_SENTENCE)
+        sentences = sentences_before + np.cumsum(starts_sentence, dtype=np.int64)
+        latest = np.concatenate([latest[-1:], sentences[known[ids]]])
+        if (latest[1:] == latest[:-1]).any():
+            return True
+        sentences_before = sentences[-1]
+    return False

@@ -1,0 +1,133 @@
+"""Word vectors by skip-gram or CBOW."""
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shallownet.engine import constraints as c
+from shallownet.engine.model import parameters
+from shallownet.engine.training import IterativeModel, Trainer
+from shallownet.text.corpus import Corpus, Text
+from shallownet.text.trainer import WindowTrainer
+from shallownet.vectors.vectors import Vectors
+
+Validation = Corpus | Text | Callable[["Word2Vec"], float] | None
+
+
+@parameters
+class Word2Vec(IterativeModel):
+    """Learn a vector for each word by predicting words from their neighbours.
+
+    Parameters
+    ----------
+    dim
+        The length of each vector.
+    model
+        "skipgram" predicts a word from each neighbour; "cbow" from the neighbours' mean.
+    loss
+        "negative_sampling", or "softmax" over the whole vocabulary, whose time grows with it.
+    window
+        The farthest neighbour. Each word draws its own reach from 1 to `window`.
+    negatives
+        Noise words for each prediction.
+    noise_exponent
+        Noise words are drawn in proportion to their counts raised to this power.
+    min_count
+        Words that occur less often are left out of the text.
+    max_vocab
+        Keep at most this many words, the most frequent.
+    subsample
+        Words above about this share of the text are thinned at random. 0 keeps them all.
+    encoding
+        The encoding of text files.
+    epochs
+        Passes over the text in each call of `fit` or `partial_fit`.
+    learning_rate
+        The starting rate, which falls linearly to zero. "auto" chooses it from the data.
+    tol, patience
+        With `validation`, stop once the score has not risen by `tol` for `patience` epochs, and
+        keep the best epoch's weights. `patience=None` only records the scores.
+    warm_start
+        Make `fit` continue from the fitted model, as `partial_fit` does.
+    callback
+        Called with the model after each epoch. It may return True to stop.
+    random_state, deterministic
+        A seed gives the same bits on each run on one thread, which `deterministic=True` selects.
+    n_threads
+        None uses all the cores that the process may use.
+    progress
+        "auto" shows a bar for long work on a terminal or in a notebook.
+
+    Attributes
+    ----------
+    vectors_ : Vectors
+        The word vectors, most frequent word first. Words added later follow.
+    output_weights_ : ndarray
+        The vectors of the words as targets, in the same order.
+    counts_ : ndarray
+        How often each word has occurred, in the same order.
+    history_ : list of dict
+        For each epoch: "epoch", "loss", "validation_score" and "seconds".
+    learning_rate_ : float
+        The starting rate of the last fit.
+
+    Examples
+    --------
+    >>> import shallownet as sn
+    >>> text = [["the", "cat", "sat"], ["the", "dog", "sat"]] * 100
+    >>> model = sn.Word2Vec(dim=16, subsample=0, random_state=0).fit(text)
+    >>> model.vectors_.most_similar("cat", n=1)[0][0]
+    'dog'
+    """
+
+    dim: Annotated[int, c.integer(1, 65_536)] = 100
+    _: KW_ONLY
+    model: Annotated[Literal["skipgram", "cbow"], c.one_of("skipgram", "cbow")] = "skipgram"
+    loss: Annotated[
+        Literal["negative_sampling", "softmax"], c.one_of("negative_sampling", "softmax")
+    ] = "negative_sampling"
+    window: Annotated[int, c.integer(1, 10_000)] = 5
+    negatives: Annotated[int, c.integer(1, 1000)] = 5
+    noise_exponent: Annotated[float, c.number(-10, below=10)] = 0.75
+    min_count: c.Count = 5
+    max_vocab: c.OptionalCount = None
+    subsample: Annotated[float | None, c.number(0, below=1), c.NONE] = 1e-3
+    encoding: c.Encoding = "utf-8"
+
+    if TYPE_CHECKING:
+
+        def __post_init__(self) -> None:
+            self.vectors_: Vectors
+            self.output_weights_: NDArray[np.float32]
+            self.counts_: NDArray[np.int64]
+
+    def fit(self, corpus: Corpus | Text, *, validation: Validation = None) -> Self:
+        """Train on a file, several files, an iterable of token lists, or a `Corpus`.
+
+        `validation` is held-out text in any of those forms, scored by minus its mean loss, or a
+        function from the model to a score where higher is better. After an error or Ctrl-C the
+        model is as it was before the call.
+        """
+        return self._train(corpus, validation, resume=self.warm_start)
+
+    def partial_fit(self, corpus: Corpus | Text, *, validation: Validation = None) -> Self:
+        """Continue training on new text, adding the words that reach `min_count` in it."""
+        return self._train(corpus, validation, resume=True)
+
+    def _make_trainer(self, data: Any, validation: Any, resume: bool, seed: int) -> Trainer:
+        if resume and self.dim != self.vectors_.dim:
+            raise ValueError(
+                f"cannot continue a model of dim={self.vectors_.dim} at dim={self.dim}"
+            )
+        held_out = None if validation is None else self._read(validation)
+        return WindowTrainer(self, self._read(data), held_out, resume, seed)
+
+    def _read(self, text: Corpus | Text) -> Corpus:
+        if isinstance(text, Corpus):
+            return text
+        return Corpus(
+            text, encoding=self.encoding, n_threads=self.n_threads, progress=self.progress
+        )

@@ -1,0 +1,1 @@
+"""Keyed vectors: look-up, similarity and exchange formats."""

@@ -1,0 +1,192 @@
+"""A table of vectors with keys."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Annotated, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from shallownet import _core
+from shallownet.engine import constraints as c
+from shallownet.engine.threads import parallel
+from shallownet.storage.files import FilePath
+from shallownet.storage.saving import Saveable
+from shallownet.vectors.keys import Key, index_keys, is_key, missing_key
+from shallownet.vectors.word2vec_reader import read_word2vec
+from shallownet.vectors.word2vec_writer import write_word2vec
+
+Term = Key | NDArray[np.floating[Any]]
+Terms = Term | Iterable[Term]
+
+
+class Vectors(Saveable, Mapping[Key, NDArray[np.float32]]):
+    """A read-only mapping from keys to the rows of a matrix, in row order.
+
+    Keys are strings or integers. An integer is always a key, never a position. A C-contiguous
+    float32 matrix is used as it is, without a copy.
+
+    Examples
+    --------
+    >>> import shallownet as sn
+    >>> vectors = sn.Vectors(["east", "north", "west"], [[1, 0], [0, 2], [-1, 0]])
+    >>> vectors["north"]
+    array([0., 2.], dtype=float32)
+    >>> vectors.most_similar("east")
+    [('north', 0.0), ('west', -1.0)]
+    """
+
+    def __init__(self, keys: Iterable[Key], matrix: ArrayLike) -> None:
+        self._restore({"keys": keys, "matrix": matrix})
+        if not math.isfinite(_core.largest_magnitude(self._matrix, parallel())):
+            row = int(np.argmin(np.isfinite(self._matrix).all(axis=1)))
+            raise ValueError(f"the vector of {self._keys[row]!r} holds NaN or infinity")
+
+    @property
+    def matrix(self) -> NDArray[np.float32]:
+        """All the vectors, a row for each key: C-contiguous float32."""
+        return self._matrix
+
+    @property
+    def dim(self) -> int:
+        """The length of each vector."""
+        return int(self._matrix.shape[1])
+
+    def index(self, key: Key) -> int:
+        """The key's row in `matrix`."""
+        try:
+            return self._rows[key]
+        except KeyError:
+            raise missing_key(key, self._rows) from None
+
+    def __getitem__(self, key: Key | Iterable[Key]) -> NDArray[np.float32]:
+        """A copy of one key's vector, or a matrix for a list of keys."""
+        if isinstance(key, str | bytes) or not isinstance(key, Iterable):
+            return self._matrix[self.index(key)].copy()  # type: ignore[no-any-return,arg-type]
+        return self._matrix[[self.index(each) for each in key]]
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._rows
+
+    def __iter__(self) -> Iterator[Key]:
+        return iter(self._keys)
+
+    def __len__(self) -> int:
+        return len(self._keys)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Vectors):
+            return NotImplemented
+        return self._keys == other._keys and np.array_equal(self._matrix, other._matrix)
+
+    def __repr__(self) -> str:
+        return f"<Vectors: {len(self):,} keys, {self.dim} dimensions>"
+
+    def similarity(self, a: Term, b: Term) -> float:
+        """The cosine between two keys or vectors; 0 if either is a zero vector."""
+        return min(max(float(_unit(self._vector(a)) @ _unit(self._vector(b))), -1.0), 1.0)
+
+    def most_similar(
+        self, positive: Terms = (), negative: Terms = (), *, n: int = 10
+    ) -> list[tuple[Key, float]]:
+        """The `n` nearest keys by cosine, best first, as (key, cosine).
+
+        `positive` and `negative` are each a key, a vector, or a list of those. The query is the
+        sum of the positive terms minus the negative ones, with each key's vector at unit length.
+        Keys of the query are left out of the result.
+        """
+        c.check("n", n, Annotated[int, c.integer(0)])
+        terms = [(1, term) for term in _listed(positive)]
+        terms += [(-1, term) for term in _listed(negative)]
+        if not terms:
+            raise ValueError("most_similar needs at least one positive or negative key")
+        query = np.zeros(self.dim)
+        own_rows = set()
+        for sign, term in terms:
+            vector = self._vector(term)
+            if not isinstance(term, np.ndarray):
+                own_rows.add(self.index(term))
+                vector = _unit(vector)
+            query += sign * vector
+        cosines = _core.cosines(self._matrix, _unit(query).astype(np.float32), parallel())
+        cosines[list(own_rows)] = -np.inf
+        rows = _top_rows(cosines, min(n, len(self) - len(own_rows)))
+        return list(zip([self._keys[row] for row in rows], cosines[rows].tolist(), strict=True))
+
+    def save_word2vec(self, path: FilePath, *, binary: bool = False) -> None:
+        """Write the word2vec text or binary format, compressed if `path` ends in .gz, .bz2 or .xz.
+
+        Keys that the format cannot hold are refused before anything is written.
+        """
+        write_word2vec(path, self._keys, self._matrix, binary)
+
+    @classmethod
+    def load_word2vec(
+        cls,
+        path: FilePath,
+        *,
+        binary: bool | None = None,
+        encoding: c.Encoding = "utf-8",
+        key_type: type[str] | type[int] = str,
+    ) -> Self:
+        """Read the word2vec text or binary format, or GloVe's, plain or compressed.
+
+        The format is recognized from the contents unless `binary` names it. These formats hold
+        keys as text; `key_type=int` turns them back into integers.
+        """
+        c.check("binary", binary, Annotated[bool, c.BOOLEAN, c.NONE])
+        c.check("encoding", encoding, c.Encoding)
+        if key_type not in (str, int):
+            raise ValueError(f"key_type must be str or int; got {key_type!r}")
+        keys, matrix = read_word2vec(path, binary, encoding)
+        try:
+            return cls(map(key_type, keys), matrix)
+        except ValueError as error:
+            raise ValueError(f"{path}: {error}") from None
+
+    def _vector(self, term: Term) -> NDArray[np.float64]:
+        if is_key(term):
+            return self._matrix[self.index(term)].astype(np.float64)  # type: ignore
+        if not isinstance(term, np.ndarray):
+            raise TypeError(f"expected a key, or a vector as a NumPy array; got {term!r}")
+        if term.shape != (self.dim,):
+            raise ValueError(f"a vector must have shape ({self.dim},); got {term.shape}")
+        if not np.isfinite(term).all():
+            raise ValueError("the vector holds NaN or infinity")
+        return term.astype(np.float64)
+
+    def _state(self) -> dict[str, Any]:
+        return {"keys": self._keys, "matrix": self._matrix}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        self._rows = index_keys(state["keys"])
+        self._keys = list(self._rows)
+        with np.errstate(over="ignore"):
+            self._matrix = np.require(state["matrix"], np.float32, ["C", "A", "E"])
+        shape = self._matrix.shape
+        if len(shape) != 2 or shape[0] != len(self._keys) or shape[1] == 0:
+            raise ValueError(
+                f"the matrix must have a row for each of the {len(self._keys)} keys, and at least "
+                f"one column; its shape is {shape}"
+            )
+
+
+def _listed(terms: Any) -> list[Any]:
+    """An array of floats is one vector; one of strings or integers lists keys."""
+    if isinstance(terms, np.ndarray) and terms.ndim == 1 and terms.dtype.kind == "f":
+        return [terms]
+    if isinstance(terms, str | bytes) or not isinstance(terms, Iterable):
+        return [] if terms is None else [terms]
+    return list(terms)
+
+
+def _unit(vector: NDArray[np.float64]) -> NDArray[np.float64]:
+    return vector / (math.sqrt(vector @ vector) or 1)
+
+
+def _top_rows(scores: NDArray[np.float32], n: int) -> list[int]:
+    """The rows of the n highest scores, best first; of equals, the earlier row."""
+    if n == 0:
+        return []
+    candidates = np.flatnonzero(scores >= np.partition(scores, -n)[-n])
+    return list(candidates[np.argsort(-scores[candidates], kind="stable")[:n]].tolist())

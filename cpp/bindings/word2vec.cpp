@@ -9,14 +9,20 @@ void register_word2vec(py::module_& module) {
   using namespace py::literals;
   module.def(
       "train_windows",
-      [](py::array input, py::array output, size_t dim, std::string_view loss, bool pool_inputs,
-         py::array tokens, py::array words, py::array noise, size_t window, size_t negatives,
-         uint64_t seed, std::pair<double, double> rates, const Parallel& parallel) {
-        const FactorModel model{table_of(input, dim), table_of(output, dim), loss, pool_inputs};
+      [](py::array input, py::array output, size_t dim, std::pair<size_t, float> hot_rows,
+         std::string_view loss, bool pool_inputs, py::array tokens, py::array words,
+         py::array noise, size_t window, size_t max_inputs, size_t negatives, uint64_t seed,
+         std::pair<double, double> rates, const Parallel& parallel) {
+        const FactorModel model{table_of(input, dim),
+                                table_of(output, dim),
+                                {hot_rows.first, hot_rows.second},
+                                loss,
+                                pool_inputs};
         const WindowOptions options{span_of<const Token>(tokens),
                                     span_of<const WordUse, uint32_t>(words),
                                     span_of<const AliasCell, uint32_t>(noise),
                                     window,
+                                    max_inputs,
                                     negatives,
                                     seed};
         require(model.input.rows == model.output.rows && options.noise.size() == model.output.rows,
@@ -26,8 +32,9 @@ void register_word2vec(py::module_& module) {
         });
         return std::pair(total.sum, total.predictions);
       },
-      py::kw_only(), "input"_a, "output"_a, "dim"_a, "loss"_a, "pool_inputs"_a, "tokens"_a,
-      "words"_a, "noise"_a, "window"_a, "negatives"_a, "seed"_a, "rates"_a, "parallel"_a);
+      py::kw_only(), "input"_a, "output"_a, "dim"_a, "hot_rows"_a, "loss"_a, "pool_inputs"_a,
+      "tokens"_a, "words"_a, "noise"_a, "window"_a, "max_inputs"_a, "negatives"_a, "seed"_a,
+      "rates"_a, "parallel"_a);
 }
 
 }  // namespace shallownet

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cstdlib>
 #include <memory>
@@ -13,10 +15,16 @@ namespace shallownet {
 class AlignedFloats {
  public:
   explicit AlignedFloats(size_t size) {
-    size = round_up(size + 1, kCacheLineFloats);
-    data_.reset(static_cast<float*>(std::aligned_alloc(kCacheLineBytes, size * sizeof(float))));
+    // Huge pages spare the address translations when a large block is used at random.
+    constexpr size_t kHugePage = 1 << 21;
+    const size_t alignment = size * sizeof(float) >= kHugePage ? kHugePage : kCacheLineBytes;
+    const size_t bytes = round_up(size * sizeof(float) + 1, alignment);
+    data_.reset(static_cast<float*>(std::aligned_alloc(alignment, bytes)));
     if (!data_) throw std::bad_alloc();
-    std::fill_n(data_.get(), size, 0.0f);
+#ifdef MADV_HUGEPAGE
+    if (alignment == kHugePage) madvise(data_.get(), bytes, MADV_HUGEPAGE);
+#endif
+    std::fill_n(data_.get(), bytes / sizeof(float), 0.0f);
   }
 
   float* data() const { return data_.get(); }

@@ -28,7 +28,10 @@ LossTotal train_windows(const FactorModel& model, const WindowOptions& options, 
                         const Parallel& parallel) {
   LossTotal total;
   Losses::with(model.loss, [&]<class Loss>(Loss) {
-    total = run_epoch<WindowSource, FactorStep<Loss>>(model, options, rates, parallel);
+    const auto run = model.pool_inputs
+                         ? run_epoch<WindowSource, FactorStep<Loss, true>, FactorModel>
+                         : run_epoch<WindowSource, FactorStep<Loss, false>, FactorModel>;
+    total = run(model, options, rates, parallel);
   });
   return total;
 }

@@ -27,10 +27,17 @@ struct LossTotal {
   }
 };
 
+// The leading rows of a table, of which each thread trains a copy of its own.
+struct HotRows {
+  size_t count;
+  float share;  // how much of a copy's change reaches the table
+};
+
 // The two tables of the factor step, and how it uses them.
 struct FactorModel {
   Table input;
   Table output;
+  HotRows hot;
   std::string_view loss;
   bool pool_inputs;  // one hidden vector, the inputs' mean, in place of one for each input
 };
@@ -46,7 +53,8 @@ struct WindowOptions {
   std::span<const WordUse> words;    // indexed by word_of(token)
   std::span<const AliasCell> noise;  // over the rows
   size_t window;
-  size_t negatives;  // 0 sets each centre against the whole vocabulary
+  size_t max_inputs;  // a wider window becomes several examples
+  size_t negatives;   // 0 sets each centre against the whole vocabulary
   uint64_t seed;
 };
 

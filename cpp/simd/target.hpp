@@ -32,14 +32,14 @@
 #define SN_VECTOR_BYTES 64
 #define SN_VECTOR_REGISTERS 32
 #ifdef SHALLOWNET_EMULATE_AVX512
-#define SN_FEATURES "avx2,fma"
+#define SN_FEATURES "avx2,fma,prfchw"
 #else
-#define SN_FEATURES "avx2,fma,avx512f,avx512vl,avx512dq,avx512bw"
+#define SN_FEATURES "avx2,fma,prfchw,avx512f,avx512vl,avx512dq,avx512bw"
 #endif
 #elif defined(SN_ISA_AVX2)
 #define SN_VECTOR_BYTES 32
 #define SN_VECTOR_REGISTERS 16
-#define SN_FEATURES "avx2,fma"
+#define SN_FEATURES "avx2,fma,prfchw"
 #elif defined(__aarch64__)
 #define SN_VECTOR_BYTES 16
 #define SN_VECTOR_REGISTERS 32

@@ -11,15 +11,6 @@ struct Rows {
   size_t count;
 };
 
-// A small matrix, or its transpose.
-struct Coefficients {
-  const float* data;
-  size_t row_step;
-  size_t column_step;
-
-  float operator()(size_t i, size_t j) const { return data[i * row_step + j * column_step]; }
-};
-
 namespace detail {
 
 // A tile keeps kTileRows x kTileColumns vectors in registers and streams along the rows, so no
@@ -58,7 +49,7 @@ struct DotTile {
     for (size_t at = 0; at < width; at += kLanes) {
       SN_UNROLL
       for (size_t c = 0; c < C; ++c) {
-        const Vec right = load(b.row[j + c] + at);
+        const Vec right = load_once(b.row[j + c] + at);
         SN_UNROLL
         for (size_t r = 0; r < R; ++r) sums[r][c] += load(a.row[i + r] + at) * right;
       }
@@ -75,48 +66,50 @@ struct DotTile {
   }
 };
 
-struct CombinationTile {
-  Rows to;
-  Coefficients weights;
-  Rows from;
+// Keeps a vector's width of C rows of B, and of their change, in registers while all of A passes.
+struct GradientTile {
+  Rows a, b;
+  const float* g;
   size_t width;
+  float* a_change;
 
-  template <size_t R, size_t C>
-  SN_INLINE void run(size_t i, size_t j) const {
-    Vec weight[R][C];
-    SN_UNROLL
-    for (size_t r = 0; r < R; ++r) {
-      SN_UNROLL
-      for (size_t c = 0; c < C; ++c) weight[r][c] = splat(weights(i + r, j + c));
-    }
+  template <size_t, size_t C>
+  SN_INLINE void run(size_t, size_t j) const {
     for (size_t at = 0; at < width; at += kLanes) {
-      Vec change[R];
+      Vec right[C], right_change[C] = {};
       SN_UNROLL
-      for (size_t c = 0; c < C; ++c) {
-        const Vec term = load(from.row[j + c] + at);
+      for (size_t c = 0; c < C; ++c) right[c] = load(b.row[j + c] + at);
+      for (size_t i = 0; i < a.count; ++i) {
+        const Vec left = load_once(a.row[i] + at);
+        float* const cell = a_change + i * width + at;
+        Vec left_change = j == 0 ? Vec{} : load(cell);
         SN_UNROLL
-        for (size_t r = 0; r < R; ++r) {
-          change[r] = c == 0 ? weight[r][c] * term : change[r] + weight[r][c] * term;
+        for (size_t c = 0; c < C; ++c) {
+          const Vec weight = splat(g[i * b.count + j + c]);
+          left_change += weight * right[c];
+          right_change[c] += weight * left;
         }
+        store(cell, left_change);
       }
-      // Each row is read only after the one before is written, as the two may be the same.
+      // Each row is read again after the one before is written, as the two may be the same.
       SN_UNROLL
-      for (size_t r = 0; r < R; ++r)
-        store(to.row[i + r] + at, load(to.row[i + r] + at) + change[r]);
+      for (size_t c = 0; c < C; ++c) add_to(b.row[j + c] + at, right_change[c]);
     }
   }
 };
 
 }  // namespace detail
 
-// products[i * b.count + j] = a[i] . b[j]
-inline void dot_products(Rows a, Rows b, size_t width, float* products) {
+// products = A B^T, row by row.
+SN_INLINE void dot_products(Rows a, Rows b, size_t width, float* products) {
   detail::for_each_tile(detail::DotTile{a, b, width, products}, a.count, b.count);
 }
 
-// to[i] += sum over j of weights(i, j) from[j]. A row listed twice in `to` gets both changes.
-inline void add_combinations(Rows to, Coefficients weights, Rows from, size_t width) {
-  detail::for_each_tile(detail::CombinationTile{to, weights, from, width}, to.count, from.count);
+// The way back through dot_products, for a matrix G laid out like its result:
+//     a_change = G B,    B += G^T A
+// B is taken kTileColumns rows at a time. A row that is listed twice gets both changes.
+SN_INLINE void backpropagate(Rows a, Rows b, const float* g, size_t width, float* a_change) {
+  detail::for_each_tile<1>(detail::GradientTile{a, b, g, width, a_change}, 1, b.count);
 }
 
 }  // namespace shallownet::SN_ISA

@@ -15,6 +15,17 @@ typedef float UnalignedVec __attribute__((vector_size(SN_VECTOR_BYTES), aligned(
 
 SN_INLINE Vec load(const float* from) { return *reinterpret_cast<const UnalignedVec*>(from); }
 SN_INLINE void store(float* to, Vec value) { *reinterpret_cast<UnalignedVec*>(to) = value; }
+
+// A load for a value that is used several times. Left alone, GCC reloads it for each use.
+SN_INLINE Vec load_once(const float* from) {
+  Vec value = load(from);
+#if defined(__x86_64__) && !defined(SHALLOWNET_EMULATE_AVX512)
+  asm("" : "+v"(value));
+#endif
+  return value;
+}
+
+SN_INLINE void add_to(float* to, Vec value) { store(to, load(to) + value); }
 SN_INLINE Vec splat(float value) { return value - Vec{}; }
 SN_INLINE Vec max(Vec a, Vec b) { return a > b ? a : b; }
 SN_INLINE Vec abs(Vec value) { return (Vec)((IntVec)value & 0x7fffffff); }

@@ -2,6 +2,7 @@
 
 #include "sources/corpus.hpp"
 #include "sources/example.hpp"
+#include "sources/negatives.hpp"
 
 namespace shallownet::SN_ISA {
 
@@ -9,95 +10,85 @@ namespace shallownet::SN_ISA {
 // reach of it, drawn from 1 .. window, in its sentence. The outputs are the centre, which is the
 // target, and either a few negatives from the noise distribution or all other rows.
 //
-// The inputs share their negatives, which turns a window into three small matrix products
-// (Ji et al. 2016).
+// The inputs share their negatives, which turns a window into three small matrix products.
 class WindowSource {
  public:
   using Options = WindowOptions;
 
   static size_t count_tasks(const Options& options) { return CorpusStretches::count(options); }
 
-  WindowSource(const Options& options, bool pooled)
+  explicit WindowSource(const Options& options)
       : options_(options),
         stretches_(options),
-        max_inputs_(pooled ? 2 * options.window : kMaxSharingInputs) {}
-
-  Example blank_example() const {
-    Example example;
-    example.inputs.resize(max_inputs_);
-    example.n_outputs = options_.negatives > 0 ? 1 + options_.negatives : options_.noise.size();
-    example.outputs.resize(example.n_outputs);
-    std::iota(example.outputs.begin(), example.outputs.end(), 0);
-    return example;
+        negatives_(options.noise, options.negatives),
+        context_(2 * options.window),
+        outputs_(options.negatives > 0 ? 1 + options.negatives : options.noise.size()) {
+    std::iota(outputs_.begin(), outputs_.end(), 0);
   }
 
-  void start(size_t task) {
+  ExampleSize largest() const {
+    return {std::min(context_.size(), options_.max_inputs), outputs_.size()};
+  }
+
+  template <class Sink>
+  void feed(size_t task, Sink& sink) {
     stretches_.read(task, stretch_);
-    random_ = Random(options_.seed).fork(2 + task);
-    next_centre_ = stretch_.first_centre;
-    left_ = right_ = sentence_begin_ = sentence_end_ = 0;
-  }
-
-  bool next(Example& example) {
-    while (left_ == right_) {
-      if (next_centre_ == stretch_.end_centre) return false;
-      open_window(next_centre_++);
-    }
+    Random random = Random(options_.seed).fork(2 + task);
+    negatives_.restart(Random(random.next()));
     const Token* const tokens = stretch_.tokens.data();
-    example.n_inputs = std::min(right_ - left_, max_inputs_);
-    for (size_t i = 0; i < example.n_inputs; ++i, ++left_) {
-      example.inputs[i] = word_of(tokens[left_ + (left_ >= centre_)]);
+    const auto row_at = [&](size_t at) {
+      return word_of(tokens[std::min(at, stretch_.end_centre - 1)]);
+    };
+
+    size_t sentence_begin = 0, sentence_end = 0;
+    for (size_t centre = stretch_.first_centre; centre < stretch_.end_centre; ++centre) {
+      if (centre >= sentence_end) {
+        for (sentence_begin = centre; !starts_sentence(tokens[sentence_begin]);) --sentence_begin;
+        for (sentence_end = centre + 1; !starts_sentence(tokens[sentence_end]);) ++sentence_end;
+      }
+      sink.expect_input(row_at(centre + options_.window + kLookAhead), options_.window + 1);
+      sink.expect_output(row_at(centre + kLookAhead), 1);
+
+      const size_t reach = 1 + random.below(static_cast<uint32_t>(options_.window));
+      const size_t left = centre - std::min(reach, centre - sentence_begin);
+      const size_t size = std::min(centre + reach, sentence_end - 1) - left;
+      for (size_t i = 0; i < size; ++i)
+        context_[i] = word_of(tokens[left + i + (left + i >= centre)]);
+
+      for (size_t done = 0; done < size; done += options_.max_inputs) {
+        Example example{{context_.data() + done, std::min(size - done, options_.max_inputs)},
+                        outputs_,
+                        word_of(tokens[centre])};
+        if (options_.negatives > 0) {
+          outputs_[0] = static_cast<uint32_t>(std::exchange(example.target, 0));
+          example.outputs = {outputs_.data(), negatives_.take(outputs_[0], &outputs_[1], sink)};
+        } else {
+          announce_some_rows(sink);
+        }
+        if (!sink.train(example)) return;
+      }
     }
-    choose_outputs(word_of(tokens[centre_]), example);
-    return true;
   }
 
  private:
-  // The changes from all of an example's inputs land on an output row at once, and too many
-  // would overshoot. A wider window becomes several examples, each with negatives of its own.
-  static constexpr size_t kMaxSharingInputs = 10;
+  static constexpr size_t kLookAhead = 4;
 
-  void open_window(size_t centre) {
-    if (centre >= sentence_end_) {
-      sentence_begin_ = centre;
-      while (!starts_sentence(stretch_.tokens[sentence_begin_])) --sentence_begin_;
-      sentence_end_ = centre + 1;
-      while (!starts_sentence(stretch_.tokens[sentence_end_])) ++sentence_end_;
-    }
-    const size_t reach = 1 + random_.below(static_cast<uint32_t>(options_.window));
-    centre_ = centre;
-    left_ = centre - std::min(reach, centre - sentence_begin_);
-    right_ = std::min(centre + reach, sentence_end_ - 1);
-  }
-
-  void choose_outputs(uint32_t centre, Example& example) {
-    if (options_.negatives == 0) {
-      example.target = centre;
-      return;
-    }
-    uint32_t* const outputs = example.outputs.data();
-    outputs[0] = centre;
-    size_t count = 1;
-    for (size_t draw = 0; draw < options_.negatives; ++draw) {
-      outputs[count] = draw_alias(options_.noise, random_);
-      if (outputs[count] != centre) [[likely]]
-        ++count;
-    }
-    example.n_outputs = count;
+  // When every example uses every output row, the rows are announced in turns.
+  template <class Sink>
+  void announce_some_rows(Sink& sink) {
+    constexpr size_t kTurns = 16;
+    turn_ = (turn_ + 1) % kTurns;
+    for (size_t row = turn_; row < outputs_.size(); row += kTurns)
+      sink.expect_output(outputs_[row], kTurns);
   }
 
   const Options& options_;
   CorpusStretches stretches_;
-  size_t max_inputs_;
+  NegativeRing negatives_;
   Stretch stretch_;
-  Random random_{0};
-  size_t next_centre_ = 0;
-  size_t centre_ = 0;
-  size_t sentence_begin_ = 0;
-  size_t sentence_end_ = 0;
-  // The context still to be yielded, in positions that leave the centre out.
-  size_t left_ = 0;
-  size_t right_ = 0;
+  std::vector<uint32_t> context_;
+  std::vector<uint32_t> outputs_;
+  size_t turn_ = 0;
 };
 
 }  // namespace shallownet::SN_ISA

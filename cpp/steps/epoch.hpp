@@ -4,40 +4,36 @@
 
 namespace shallownet::SN_ISA {
 
-// Feeds one task's examples to a step. Each is drawn a few steps before its turn, so that its
-// rows are on their way from memory meanwhile.
-template <class Source, class Step>
-class Feeder {
+// Joins a source to a step on one thread: it applies the rate, adds up the loss, and listens for
+// cancellation.
+template <class Step>
+class Sink {
  public:
-  Feeder(Source& source, Step& step) : source_(source), step_(step) {
-    queue_.fill(source.blank_example());
+  Sink(Step& step, Worker& worker)
+      : step_(step),
+        worker_(worker),
+        examples_per_poll_(kMultiplicationsPerPoll / step.cost() + 1) {}
+
+  SN_INLINE void expect_input(uint32_t row, size_t uses) { step_.expect_input(row, uses); }
+  SN_INLINE void expect_output(uint32_t row, size_t uses) { step_.expect_output(row, uses); }
+
+  SN_INLINE bool train(const Example& example) {
+    total += step_.train(example, rate);
+    if (++unpolled_ < examples_per_poll_) return true;
+    unpolled_ = 0;
+    return !worker_.cancelled();
   }
 
-  LossTotal run(size_t task, float rate, Worker& worker) {
-    const size_t steps_per_poll = kMultiplicationsPerPoll / step_.cost() + 1;
-    LossTotal total;
-    size_t drawn = 0;
-    source_.start(task);
-    for (size_t done = 0, next_poll = steps_per_poll;; ++done) {
-      while (drawn < done + kQueue && source_.next(queue_[drawn % kQueue])) {
-        step_.prefetch(queue_[drawn++ % kQueue]);
-      }
-      if (done == drawn) return total;
-      step_.train(queue_[done % kQueue], rate, total);
-      if (done == next_poll) {
-        if (worker.cancelled()) return total;
-        next_poll += steps_per_poll;
-      }
-    }
-  }
+  float rate = 0;
+  LossTotal total;
 
  private:
-  static constexpr size_t kQueue = 4;
   static constexpr size_t kMultiplicationsPerPoll = size_t{1} << 22;
 
-  Source& source_;
   Step& step_;
-  std::array<Example, kQueue> queue_;
+  Worker& worker_;
+  size_t examples_per_poll_;
+  size_t unpolled_ = 0;
 };
 
 // One epoch of stochastic gradient descent: any source into any step, on all threads.
@@ -45,19 +41,17 @@ template <class Source, class Step, class Model>
 LossTotal run_epoch(const Model& model, const typename Source::Options& options, Rates rates,
                     const Parallel& parallel) {
   const size_t tasks = Source::count_tasks(options);
-  const size_t threads = parallel.threads_for(tasks);
-  std::vector<LossTotal> totals(threads);
+  std::vector<LossTotal> totals(parallel.threads_for(tasks));
   run_workers(parallel, tasks, [&](Worker& worker) {
-    Source source(options, model.pool_inputs);
-    Step step(model, source.blank_example(), threads);
-    Feeder feeder(source, step);
-    LossTotal total;
+    Source source(options);
+    Step step(model, source.largest());
+    Sink sink(step, worker);
     while (const auto task = worker.next_task()) {
       const double progress = (static_cast<double>(*task) + 0.5) / static_cast<double>(tasks);
-      const double rate = rates.first + (rates.last - rates.first) * progress;
-      total += feeder.run(*task, static_cast<float>(rate), worker);
+      sink.rate = static_cast<float>(rates.first + (rates.last - rates.first) * progress);
+      source.feed(*task, sink);
     }
-    totals[worker.index()] = total;
+    totals[worker.index()] = sink.total;
   });
   LossTotal total;
   for (const LossTotal& part : totals) total += part;

@@ -10,83 +10,77 @@ namespace shallownet::SN_ISA {
 // The factor step: m input rows U against n output rows V, with an element-wise or row-wise loss.
 //
 // Objective: loss(H V^T), where the hidden vectors H are U itself or, pooled, the mean of its rows.
-// Update, from the values before the step:
+// Update:
 //     G = rate * mistake(H V^T)
 //     U += G V
 //     V += G^T H
 // Pooled, every input row takes the whole of G V, as in word2vec: the gradient step, at m times
 // the rate.
-template <class Loss>
+template <class Loss, bool Pooled>
 class FactorStep {
  public:
-  // `largest` has room for any example to come.
-  FactorStep(const FactorModel& model, const Example& largest, size_t threads)
-      : input_(model.input, threads),
-        output_(model.output, threads),
-        pooled_(model.pool_inputs),
+  FactorStep(const FactorModel& model, ExampleSize largest)
+      : input_(model.input, model.hot),
+        output_(model.output, model.hot),
         width_(round_up(model.input.columns, kLanes)),
-        u_(largest.inputs.size()),
-        v_(largest.outputs.size()),
-        h_(pooled_ ? 1 : u_.size()),
-        scratch_((h_.size() + 1) * width_),
-        judge_(h_.size() * v_.size()) {
-    for (size_t i = 0; i < h_.size(); ++i) h_[i] = scratch_.data() + i * width_;
-    pooled_change_ = scratch_.data() + h_.size() * width_;
-  }
+        max_hidden_(Pooled ? 1 : largest.inputs),
+        u_(largest.inputs),
+        v_(largest.outputs),
+        mean_(width_),
+        hidden_change_(max_hidden_ * width_),
+        judge_(max_hidden_ * largest.outputs) {}
 
   // About how many multiplications the largest example takes.
-  size_t cost() const { return (h_.size() * v_.size() + u_.size()) * width_; }
+  size_t cost() const { return (max_hidden_ * v_.size() + u_.size()) * width_; }
 
-  SN_INLINE void prefetch(const Example& example) const {
-    for (size_t j = 0; j < std::min<size_t>(example.n_outputs, 16); ++j)
-      output_.prefetch(example.outputs[j]);
-  }
+  SN_INLINE void expect_input(uint32_t row, size_t uses) { input_.expect(row, uses); }
+  SN_INLINE void expect_output(uint32_t row, size_t uses) { output_.expect(row, uses); }
 
-  SN_INLINE void train(const Example& example, float rate, LossTotal& total) {
-    const size_t m = example.n_inputs, n = example.n_outputs;
-    for (size_t i = 0; i < m; ++i) u_[i] = input_.use(example.inputs[i]);
-    for (size_t j = 0; j < n; ++j) v_[j] = output_.use(example.outputs[j]);
-    const Rows U{u_.data(), m}, V{v_.data(), n}, H{h_.data(), pooled_ ? 1 : m};
-    judge_.expect(H.count, n, example.target);
+  SN_INLINE LossTotal train(const Example& example, float rate) {
+    const Rows U = input_.rows(example.inputs, u_.data());
+    const Rows V = output_.rows(example.outputs, v_.data());
+    float* const mean = mean_.data();
+    const Rows H = Pooled ? Rows{&mean, 1} : U;
+    judge_.expect(H.count, V.count, example.target);
+    if (Pooled) average(U, mean);
 
-    gather_hidden(U);
     float* const G = judge_.scores();
     dot_products(H, V, width_, G);
-    total.sum += judge_.to_mistakes(rate);
-    total.predictions += H.count;
+    const float loss = judge_.to_mistakes(rate);
+    backpropagate(H, V, G, width_, hidden_change_.data());
 
-    if (pooled_) {
-      static constexpr float kOne = 1;
-      const Rows change{&pooled_change_, 1};
-      std::fill_n(pooled_change_, width_, 0.0f);
-      add_combinations(change, {G, n, 1}, V, width_);
-      add_combinations(U, {&kOne, 0, 0}, change, width_);
-    } else {
-      add_combinations(U, {G, n, 1}, V, width_);
+    for (size_t i = 0; i < U.count; ++i) {
+      float* const row = U.row[i];
+      const float* const change = hidden_change_.data() + (Pooled ? 0 : i * width_);
+      SN_PRAGMA(GCC unroll 4)
+      for (size_t at = 0; at < width_; at += kLanes) add_to(row + at, load(change + at));
     }
-    add_combinations(V, {G, 1, n}, H, width_);
+    return {loss, H.count};
   }
 
  private:
-  SN_INLINE void gather_hidden(Rows U) {
-    if (pooled_) {
-      const float share = 1.0f / static_cast<float>(U.count);
-      std::fill_n(h_[0], width_, 0.0f);
-      add_combinations({h_.data(), 1}, {&share, 0, 0}, U, width_);
-    } else {
-      for (size_t i = 0; i < U.count; ++i) {
-        for (size_t at = 0; at < width_; at += kLanes) store(h_[i] + at, load(U.row[i] + at));
+  SN_INLINE void average(Rows rows, float* mean) const {
+    const float share = 1.0f / static_cast<float>(rows.count);
+    // Rows are padded to whole cache lines, and taking a line at a time shortens the inner loop.
+    constexpr size_t kPerLine = kCacheLineFloats / kLanes;
+    for (size_t line = 0; line < width_; line += kCacheLineFloats) {
+      Vec sums[kPerLine] = {};
+      for (size_t i = 0; i < rows.count; ++i) {
+        SN_UNROLL
+        for (size_t k = 0; k < kPerLine; ++k) sums[k] += load(rows.row[i] + line + k * kLanes);
       }
+      SN_UNROLL
+      for (size_t k = 0; k < kPerLine; ++k) store(mean + line + k * kLanes, share * sums[k]);
     }
   }
 
   SharedTable input_;
   SharedTable output_;
-  bool pooled_;
   size_t width_;
-  std::vector<float*> u_, v_, h_;
-  AlignedFloats scratch_;
-  float* pooled_change_;
+  size_t max_hidden_;
+  std::vector<float*> u_, v_;
+  AlignedFloats mean_;
+  AlignedFloats hidden_change_;
   Judge<Loss> judge_;
 };
 

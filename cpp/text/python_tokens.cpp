@@ -8,6 +8,7 @@ namespace shallownet {
 namespace {
 
 constexpr size_t kPieceTokens = 1 << 12;
+constexpr size_t kSentencesPerPause = 1 << 16;
 
 std::string type_name(py::handle object) { return Py_TYPE(object.ptr())->tp_name; }
 
@@ -61,8 +62,7 @@ class SentenceReader {
       begin = end;
       if (batch_tokens_ >= builder_.batch_tokens()) flush();
     }
-    if (++sentences_ % kPieceTokens == 0 && PyErr_CheckSignals() != 0)
-      throw py::error_already_set();
+    if (++sentences_ % kSentencesPerPause == 0) pause();
   }
 
   void flush() {
@@ -81,7 +81,7 @@ class SentenceReader {
     }
     pieces_.clear();
     batch_tokens_ = 0;
-    if (builder_.parallel().poll) builder_.parallel().poll(0);
+    pause();
   }
 
  private:
@@ -95,6 +95,12 @@ class SentenceReader {
 
   // A worker met something that takes the interpreter to convert or to report.
   struct NotPlain {};
+
+  // Gives other Python threads and Ctrl-C their turn.
+  void pause() const {
+    const py::gil_scoped_release release;
+    if (builder_.parallel().poll) builder_.parallel().poll(0);
+  }
 
   void encode(const Part& part, PieceEncoder& encoder) const {
     if (part.end > static_cast<size_t>(PySequence_Fast_GET_SIZE(part.tokens.ptr())))

@@ -11,7 +11,7 @@ namespace {
 // Converting a number costs about as much as this many cells of a plain pass.
 constexpr size_t kCostPerNumber = 32;
 
-bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\r'; }
+bool is_blank(char c) { return c == ' ' || c == '\t'; }
 
 std::string_view trim_end(std::string_view text) {
   while (!text.empty() && is_blank(text.back())) text.remove_suffix(1);

@@ -7,15 +7,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shallownet import _core
-from shallownet.engine.tables import Table
-from shallownet.engine.threads import parallel
+from shallownet.engine.tables import Table, choose_hot_rows
+from shallownet.engine.threads import count_threads, parallel
 from shallownet.engine.training import Epoch
 from shallownet.text.corpus import Corpus
+from shallownet.text.rates import auto_learning_rate
 from shallownet.text.vocabulary import NO_ROW, Vocabulary
 from shallownet.vectors.vectors import Vectors
 
 if TYPE_CHECKING:
     from shallownet.text.word2vec import Word2Vec
+
+# The changes from all of an example's inputs land on an output row at once, and too many would
+# overshoot. A wider skip-gram window becomes several examples, each with negatives of its own.
+_MAX_SHARING_INPUTS = 10
 
 # Trained weights stay near 1, and a score of 20 already means certainty.
 _LARGEST_SOUND_WEIGHT = 100
@@ -31,8 +36,10 @@ class WindowTrainer:
         self._dim = int(model.dim)
         self._window = int(model.window)
         self._pooled = model.model == "cbow"
+        self._max_inputs = 2 * self._window if self._pooled else _MAX_SHARING_INPUTS
         self._negatives = 0 if model.loss == "softmax" else int(model.negatives)
-        self._parallel = parallel(model._training_threads())
+        threads = count_threads(model._training_threads())
+        self._parallel = parallel(threads)
         self._seed = seed
 
         known = Vocabulary([], np.zeros(0, np.int64))
@@ -41,13 +48,19 @@ class WindowTrainer:
         self._vocabulary, rows = known.extended(corpus, model.min_count, model.max_vocab)
         keep = self._vocabulary.keep_probabilities(model.subsample)
         self._text = _encode(corpus, rows, keep, "text")
+        visits = keep * np.bincount(rows + 1, corpus._counts, len(keep) + 1)[1:]
+        if not self._negatives:
+            visits[:] = visits.sum()
         if held_out is not None:
             rows = self._vocabulary.rows_in(held_out)
             self._held_out = _encode(held_out, rows, keep, "validation text")
-        self._noise = _core.alias_table(self._vocabulary.counts ** np.float64(model.noise_exponent))
+        counts = self._vocabulary.counts
+        noise = counts ** np.float64(model.noise_exponent)
+        self._noise = _core.alias_table(noise)
 
         self._input = Table(len(self._vocabulary.keys), self._dim)
         self._output = Table(len(self._vocabulary.keys), self._dim)
+        self._hot_rows = choose_hot_rows(self._input, visits, threads)
         old = len(known.keys)
         _core.fill_uniform(self._input.weights[old:], 1 / self._dim, seed, self._parallel)
         if resume:
@@ -55,7 +68,13 @@ class WindowTrainer:
             _core.copy_matrix(model.output_weights_, self._output.weights[:old], self._parallel)
 
         self.epoch_size = corpus.n_tokens
-        self.auto_learning_rate = 0.05
+        self.auto_learning_rate = auto_learning_rate(
+            tokens=max(corpus.n_tokens, float(counts.sum())) * model.epochs,
+            inputs=min(self._window + 1, self._max_inputs),
+            negatives=self._negatives,
+            text=keep * counts,
+            noise=noise,
+        )
 
     def run_epoch(self, epoch: Epoch) -> float | None:
         return self._mean_loss(self._text, epoch)
@@ -91,12 +110,14 @@ class WindowTrainer:
             input=self._input.padded,
             output=self._output.padded,
             dim=self._dim,
+            hot_rows=self._hot_rows,
             loss="logistic" if self._negatives else "softmax",
             pool_inputs=self._pooled,
             tokens=text[0],
             words=text[1],
             noise=self._noise,
             window=self._window,
+            max_inputs=self._max_inputs,
             negatives=self._negatives,
             seed=epoch.seed,
             rates=epoch.rates,

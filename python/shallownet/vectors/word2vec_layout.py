@@ -7,7 +7,7 @@ SAMPLE_BYTES = 1 << 20
 MAX_DIM = 65_536
 
 _SAMPLE_LINES = 20
-_HEADER = re.compile(r"\s*([0-9]{1,18})[ \t]+([0-9]{1,18})[ \t\r]*(?:\n|$)")
+_HEADER = re.compile(r"\s*([0-9]{1,18})[ \t]+([0-9]{1,18})[ \t]*(?:\r\n?|\n|$)")
 # Loose, so that a text file with a bad number is reported as one and not read as binary.
 _NUMBER = re.compile(r"[-+]?(?:[0-9.,]+(?:e[-+]?[0-9]+)?|nan|inf(?:inity)?)", re.IGNORECASE)
 
@@ -23,17 +23,20 @@ def recognize(sample: bytes, binary: bool | None, encoding: str) -> Layout:
     """`sample` is the file's first SAMPLE_BYTES; `binary` is None if the caller did not say."""
     text = sample.decode(encoding, "replace").removeprefix("\ufeff")
     header = _HEADER.match(text)
-    lines = text[header.end() if header else 0 :].split("\n", 1000)
+    lines = re.split(r"[\r\n]", text[header.end() if header else 0 :], maxsplit=1000)
     if len(lines) > 1 and (len(lines) > 1000 or len(sample) >= SAMPLE_BYTES):
         lines.pop()  # not one whole line
-    lines = [line for line in lines if line.strip(" \t\r")][:_SAMPLE_LINES]
+    lines = [line for line in lines if line.strip(" \t")][:_SAMPLE_LINES]
     numbers = [_count_trailing_numbers(line) for line in lines]
 
     if header is None:
         if binary:
             raise ValueError("a binary word2vec file starts with its numbers of rows and columns")
         if not any(numbers):
-            raise ValueError("it holds no word vectors: no line is a key followed by numbers")
+            raise ValueError(
+                f"no word vectors: read as {encoding} (the encoding parameter), no line is a key "
+                "followed by numbers"
+            )
         # The commonest count, because a key may end in a number. Of equals, the lowest.
         return Layout(False, None, max(sorted(set(numbers) - {0}), key=numbers.count), 0)
 
@@ -50,7 +53,7 @@ def recognize(sample: bytes, binary: bool | None, encoding: str) -> Layout:
 
 
 def _count_trailing_numbers(line: str) -> int:
-    after_first = re.split(r"[ \t\r]+", line.strip(" \t\r"))[1:]
+    after_first = re.split(r"[ \t]+", line.strip(" \t"))[1:]
     for count, field in enumerate(reversed(after_first)):
         if not _NUMBER.fullmatch(field):
             return count

@@ -1,5 +1,6 @@
 """Reads the word2vec text and binary formats, and GloVe's."""
 
+import io
 import itertools
 import warnings
 from collections.abc import Iterable, Iterator
@@ -27,7 +28,7 @@ def read_word2vec(
     try:
         layout = recognize(first[:SAMPLE_BYTES], binary, encoding)
     except ValueError as error:
-        raise ValueError(f"cannot read {path} as {encoding}: {error}") from None
+        raise ValueError(f"cannot read {path}: {error}") from None
     if layout.binary:
         batches = _binary_batches(blocks, layout, encoding, path)
     else:
@@ -44,14 +45,13 @@ def read_word2vec(
     return _without_repeats(keys, np.frombuffer(values, "<f4").reshape(-1, layout.dim), path)
 
 
-def _text_batches(texts: Iterable[str], layout: Layout, path: FilePath) -> Iterator[_Batch]:
-    skip = layout.header_length
-    line_number = 1
+def _text_batches(texts: Iterator[str], layout: Layout, path: FilePath) -> Iterator[_Batch]:
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
+    first = next(texts)
+    line_number = 1 + len(first[: layout.header_length].splitlines())
     unfinished = ""
-    for text in itertools.chain(texts, "\n"):
-        line_number += text.count("\n", 0, skip)
-        lines, newline, unfinished = (unfinished + text[skip:]).rpartition("\n")
-        skip = 0
+    for text in itertools.chain([first[layout.header_length :]], texts, "\n"):
+        lines, newline, unfinished = (unfinished + newlines.decode(text)).rpartition("\n")
         if len(unfinished) > _MAX_RECORD_BYTES:
             raise ValueError(f"{path} has a line of over {_MAX_RECORD_BYTES:,} characters")
         keys, values, bad_line = _core.parse_vector_lines(lines, layout.dim, parallel())

@@ -1,0 +1,53 @@
+"""The models that the contract suite runs on. A new model adds one line to CASES."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+import shallownet as sn
+from tests.support import topic_sentences
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+class Family(NamedTuple):
+    data: Callable  # from a seed, the arguments of fit
+    validation: Callable  # from a seed, held-out data
+    empty: tuple  # arguments of fit that hold no data
+    weights: Callable  # from a fitted model, its learned arrays
+    answer: Callable  # from a fitted model, the result of a typical query, as numbers
+
+
+WORDS = Family(
+    data=lambda seed: (topic_sentences(seed=seed),),
+    validation=lambda seed: topic_sentences(100, seed=seed),
+    empty=([],),
+    weights=lambda model: [model.vectors_.matrix, model.output_weights_],
+    answer=lambda model: [model.vectors_.similarity("a0", key) for key in ("a1", "b1", "c2")],
+)
+
+
+class Case(NamedTuple):
+    name: str
+    family: Family
+    cls: type
+    params: dict
+
+    def make(self, **params):
+        return self.cls(**{"random_state": 0, "n_threads": 1, **self.params, **params})
+
+    def fit(self, validation=None, **params):
+        return self.make(**params).fit(*self.family.data(0), validation=validation)
+
+    def same_weights(self, a, b):
+        pairs = zip(self.family.weights(a), self.family.weights(b), strict=True)
+        return all(np.array_equal(*pair) for pair in pairs)
+
+
+CASES = [
+    Case("skipgram", WORDS, sn.Word2Vec, {"dim": 13}),
+    Case("cbow", WORDS, sn.Word2Vec, {"dim": 13, "model": "cbow", "subsample": 0}),
+    Case("skipgram-softmax", WORDS, sn.Word2Vec, {"dim": 13, "loss": "softmax"}),
+]

@@ -1,0 +1,50 @@
+"""Data and helpers that several test files share."""
+
+import os
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+
+TOPICS = "abcd"
+
+
+def topic_sentences(n=600, seed=0, words=12, length=10):
+    """Sentences that each draw on one topic's words: "a0" to "a11", or "b0" to "b11", and so on."""
+    rng = np.random.default_rng(seed)
+    return [
+        [f"{topic}{word}" for word in rng.integers(words, size=length)]
+        for topic in rng.choice(list(TOPICS), n)
+    ]
+
+
+def topic_purity(vectors):
+    """The share of nearest neighbours that are of the word's own topic."""
+    return np.mean([k[0] == other[0] for k in vectors for other, _ in vectors.most_similar(k, n=5)])
+
+
+def run_python(code, **environment):
+    return subprocess.run(
+        [sys.executable, "-c", code],
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+
+
+@contextmanager
+def interrupted(after=0.3):
+    """Expects Ctrl-C to end a block that would otherwise run for very long."""
+    # A timer signal with Ctrl-C's handler. It repeats, as a finalizer may swallow one.
+    handler = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    signal.setitimer(signal.ITIMER_REAL, after, 5)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, handler)

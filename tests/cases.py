@@ -21,8 +21,8 @@ class Family(NamedTuple):
 
 
 WORDS = Family(
-    data=lambda seed: (topic_sentences(seed=seed),),
-    validation=lambda seed: topic_sentences(100, seed=seed),
+    data=lambda seed: (topic_sentences(2500, seed=seed, words=50),),
+    validation=lambda seed: topic_sentences(100, seed=seed, words=50),
     empty=([],),
     weights=lambda model: [model.vectors_.matrix, model.output_weights_],
     answer=lambda model: [model.vectors_.similarity("a0", key) for key in ("a1", "b1", "c2")],
@@ -47,7 +47,7 @@ class Case(NamedTuple):
 
 
 CASES = [
-    Case("skipgram", WORDS, sn.Word2Vec, {"dim": 13}),
+    Case("skipgram", WORDS, sn.Word2Vec, {"dim": 13, "subsample": 0.01}),
     Case("cbow", WORDS, sn.Word2Vec, {"dim": 13, "model": "cbow", "subsample": 0}),
     Case("skipgram-softmax", WORDS, sn.Word2Vec, {"dim": 13, "loss": "softmax"}),
 ]

@@ -21,9 +21,18 @@ def test_docstring_example(name):
 
 
 def test_the_first_command_prints_nearest_words():
-    result = run_python(
-        f"import runpy; runpy.run_path({str(ROOT / 'examples/nearest_words.py')!r}, run_name='__main__')"
-    )
-    assert re.search(
-        r"^integer +.*\b(integers|floating|float|number|numbers)\b", result.stdout, re.MULTILINE
-    )
+    result = run_python((ROOT / "examples/nearest_words.py").read_text())
+    assert re.search(r"^exception +.*\b(raise|except|handle)", result.stdout, re.MULTILINE)
+
+
+@pytest.mark.parametrize(
+    "page", ["README.md", *sorted(f"docs/{p.name}" for p in ROOT.glob("docs/*"))]
+)
+def test_the_manuals_code_runs(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("corpus.txt", "more.txt"):
+        Path(name).write_text("the king is a man\nthe queen is a woman\n" * 100)
+    names = {}
+    for code in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL):
+        exec(code, names)
+        assert names["sn"] is sn

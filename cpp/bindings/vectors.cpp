@@ -7,15 +7,18 @@
 namespace shallownet {
 
 void register_vectors(py::module_& module) {
-  module.def("cosines", [](py::array matrix, py::array direction, const Parallel& parallel) {
-    const auto rows = matrix_of<const float>(matrix);
-    const auto unit = span_of<const float>(direction);
-    require(unit.size() == rows.columns, "the direction has the wrong length");
-    py::array_t<float> cosines(static_cast<py::ssize_t>(rows.rows));
-    float* const out = cosines.mutable_data();
-    without_gil([&] { kernels().cosines(rows, unit.data(), out, parallel); });
-    return cosines;
-  });
+  module.def(
+      "nearest", [](py::array matrix, py::array direction, size_t n, const Parallel& parallel) {
+        const auto rows = matrix_of<const float>(matrix);
+        const auto unit = span_of<const float>(direction);
+        require(unit.size() == rows.columns, "the direction has the wrong length");
+        py::list matches;
+        for (const Match match :
+             without_gil([&] { return kernels().nearest(rows, unit.data(), n, parallel); })) {
+          matches.append(py::make_tuple(match.row, match.score));
+        }
+        return matches;
+      });
 
   module.def("parse_vector_lines", [](std::string_view text, size_t dim, const Parallel& parallel) {
     const VectorLines lines = without_gil([&] { return parse_vector_lines(text, dim, parallel); });

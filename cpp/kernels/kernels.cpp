@@ -4,7 +4,7 @@
 SN_BEGIN_TARGET
 
 #include "losses/registry.hpp"
-#include "solvers/cosines.hpp"
+#include "solvers/nearest.hpp"
 #include "sources/windows.hpp"
 #include "steps/epoch.hpp"
 #include "steps/factor.hpp"
@@ -41,7 +41,7 @@ extern constinit const Kernels kKernels{
     .losses = Losses::kNames,
     .judge = judge,
     .train_windows = train_windows,
-    .cosines = cosines,
+    .nearest = nearest,
 };
 
 }  // namespace shallownet::SN_ISA

@@ -6,6 +6,7 @@
 
 #include "core/alias.hpp"
 #include "core/parallel.hpp"
+#include "core/top_matches.hpp"
 #include "core/views.hpp"
 #include "text/token.hpp"
 
@@ -68,8 +69,9 @@ struct Kernels {
   // One pass of the factor step over a corpus.
   LossTotal (*train_windows)(const FactorModel&, const WindowOptions&, Rates, const Parallel&);
 
-  // cosines[i] = rows[i] . direction / |rows[i]|, or 0 for a zero row.
-  void (*cosines)(ConstMatrix rows, const float* direction, float* cosines, const Parallel&);
+  // The n rows of highest cosine with a unit direction.
+  std::vector<Match> (*nearest)(ConstMatrix rows, const float* direction, size_t n,
+                                const Parallel&);
 };
 
 }  // namespace shallownet

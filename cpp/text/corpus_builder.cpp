@@ -8,10 +8,16 @@ namespace shallownet {
 void PieceEncoder::look_up_pending() {
   const size_t start = tokens_.size();
   tokens_.resize(start + n_pending_);
+  std::array<Dictionary::Key, kMaxPending> keys;
   for (size_t i = 0; i < n_pending_; ++i) {
-    const auto& [word, key, boundary] = pending_[i];
+    keys[i] = Dictionary::key_of({pending_[i].bytes, pending_[i].size});
+    dictionary_->prefetch(keys[i]);
+  }
+  for (size_t i = 0; i < n_pending_; ++i) {
+    const std::string_view word(pending_[i].bytes, pending_[i].size);
+    const Dictionary::Key key = keys[i];
     const uint32_t id = dictionary_->find(key, word);
-    tokens_[start + i] = id | boundary;
+    tokens_[start + i] = id | pending_[i].boundary;
     if (id == Dictionary::kAbsent) {
       unknown_bytes_.append(word);
       unknown_.push_back({key, start + i, unknown_bytes_.size()});

@@ -22,9 +22,10 @@ class alignas(kCacheLineBytes) PieceEncoder {
 
   // The bytes must stay in place until the piece is done.
   void add_word(std::string_view word) {
-    const Dictionary::Key key = Dictionary::key_of(word);
-    dictionary_->prefetch(key);
-    pending_[n_pending_] = {word, key, boundary_};
+    Pending& pending = pending_[n_pending_];
+    pending.bytes = word.data();
+    pending.size = word.size();
+    pending.boundary = boundary_;
     boundary_ = 0;
     if (++n_pending_ == kMaxPending) look_up_pending();
   }
@@ -41,8 +42,8 @@ class alignas(kCacheLineBytes) PieceEncoder {
   static constexpr size_t kMaxPending = 64;
 
   struct Pending {
-    std::string_view word;
-    Dictionary::Key key;
+    const char* bytes;
+    size_t size;
     Token boundary;
   };
 

@@ -27,12 +27,17 @@ class Dictionary {
     const auto* const bytes = reinterpret_cast<const unsigned char*>(word.data());
     const auto length = static_cast<uint32_t>(size);
     if (size == 0) return {0, 0};
-    if (size < 4)
-      return {bytes[0] | uint64_t{bytes[size / 2]} << 8 | uint64_t{bytes[size - 1]} << 16, length};
-    // Three overlapping reads cover the word. The first byte of the middle one is a repeat, and
-    // makes way for the length.
-    return {four_bytes(bytes) | uint64_t{four_bytes(bytes + size - 4)} << 32,
-            (four_bytes(bytes + (size - 4) / 2) & ~0xffu) | length};
+    // Three overlapping reads cover the word: of one byte each if it has under four, else of four
+    // bytes. Lengths are too random to branch on, so both are made and the unwanted gives zeros.
+    static constexpr unsigned char kZeros[4] = {};
+    const bool wide = size >= 4;
+    const unsigned char* const sources[] = {kZeros, bytes};
+    const unsigned char* const first = sources[wide];
+    const size_t last = (size - 4) * wide;
+    const uint32_t narrow = (bytes[0] | bytes[size / 2] << 8 | bytes[size - 1] << 16) * !wide;
+    // The first byte of the middle read is a repeat, and makes way for the length.
+    return {four_bytes(first) | narrow | uint64_t{four_bytes(first + last)} << 32,
+            (four_bytes(first + last / 2) & ~0xffu) | length};
   }
 
   void prefetch(Key key) const { __builtin_prefetch(&slots_[home(key)]); }

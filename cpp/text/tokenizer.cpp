@@ -1,6 +1,7 @@
 #include "text/tokenizer.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace shallownet {
 namespace {
@@ -38,14 +39,40 @@ inline size_t next_space(std::string_view text, size_t at) {
   return at;
 }
 
-void split_words(std::string_view text, PieceEncoder& encoder) {
-  for (size_t begin = 0; begin < text.size();) {
-    const size_t end = next_space(text, begin);
-    if (end > begin) encoder.add_word({text.data() + begin, end - begin});
-    if (end == text.size()) return;
-    if (text[end] == '\n' || text[end] == '\r') encoder.end_sentence();
-    begin = end + space_length(text, end);
+// A bit for each of up to 64 bytes that may start white space: all but printable ASCII. A word
+// then costs no mispredicted loop over its letters.
+inline uint64_t unprintable_bytes(std::string_view text) {
+  static_assert(std::endian::native == std::endian::little);
+  constexpr uint64_t kEachByte = 0x0101010101010101;
+  std::array<uint64_t, 8> chunks;
+  if (text.size() >= sizeof chunks) {
+    std::memcpy(chunks.data(), text.data(), sizeof chunks);
+  } else {
+    chunks.fill('x' * kEachByte);
+    std::memcpy(chunks.data(), text.data(), text.size());
   }
+  uint64_t mask = 0;
+  for (size_t i = 0; i < chunks.size(); ++i) {
+    const uint64_t above_space = (chunks[i] & 0x7f * kEachByte) + (0x7f - ' ') * kEachByte;
+    const uint64_t flags = ((chunks[i] | ~above_space) >> 7) & kEachByte;
+    mask |= (flags * 0x0102040810204080 >> 56) << 8 * i;  // gathers the eight flags in one byte
+  }
+  return mask;
+}
+
+void split_words(std::string_view text, PieceEncoder& encoder) {
+  size_t begin = 0;
+  for (size_t block = 0; block < text.size(); block += 64) {
+    for (uint64_t mask = unprintable_bytes(text.substr(block)); mask != 0; mask &= mask - 1) {
+      const size_t end = block + static_cast<size_t>(std::countr_zero(mask));
+      const size_t space = text[end] == ' ' ? 1 : space_length(text, end);
+      if (space == 0) continue;
+      if (end > begin) encoder.add_word({text.data() + begin, end - begin});
+      if (text[end] == '\n' || text[end] == '\r') encoder.end_sentence();
+      begin = end + space;
+    }
+  }
+  if (begin < text.size()) encoder.add_word(text.substr(begin));
 }
 
 // Just past the last white space, or 0.

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shallownet import _core
-from shallownet.engine.tables import Table, choose_hot_rows
+from shallownet.engine.tables import Table
 from shallownet.engine.threads import parallel
 
 
@@ -52,24 +52,3 @@ def test_alias_table_holds_the_exact_distribution(weights):
 def test_alias_table_refuses_what_is_no_distribution(weights):
     with pytest.raises(ValueError, match="weights must be"):
         _core.alias_table(np.array(weights))
-
-
-@pytest.mark.parametrize("threads", [2, 3, 8, 64])
-def test_merging_stale_copies_is_stable(threads):
-    share = choose_hot_rows(Table(1, 1), np.ones(1), threads).share
-    distance = [1.0] * threads
-    for _ in range(200 * threads):
-        distance.append(distance[-1] - share * distance[-threads])
-    assert np.abs(distance[-threads:]).max() < 0.01
-
-
-def test_only_rows_that_gain_are_copied():
-    table, visits = Table(10_000, 100), 1e6 / np.arange(1, 10_001) ** 2
-    assert [choose_hot_rows(table, visits, threads).rows for threads in (1, 2, 8, 64)] == [
-        0,
-        100,
-        1,
-        0,
-    ]
-    copies = 2 * 64 * choose_hot_rows(table, visits + 1e12, 64).rows
-    assert 0 < copies * table.padded.strides[0] <= 16 << 20

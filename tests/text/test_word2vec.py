@@ -18,7 +18,7 @@ def fit(text=SENTENCES, **params):
 @pytest.mark.parametrize("loss", ["negative_sampling", "softmax"])
 @pytest.mark.parametrize("model", ["skipgram", "cbow"])
 def test_words_of_a_topic_end_up_together(model, loss, n_threads):
-    text = topic_sentences(3000)
+    text = topic_sentences(8000)
     assert topic_purity(fit(text, model=model, loss=loss, n_threads=n_threads).vectors_) == 1
 
 
@@ -105,7 +105,7 @@ def test_scores_reach_the_log_odds_against_the_noise(exponent):
     ids=str,
 )
 def test_the_default_rate_is_stable(model, words, params):
-    text = np.random.default_rng(0).integers(words, size=(30, 200))
+    text = np.random.default_rng(0).integers(words, size=(90, 200))
     trained = fit(text, model=model, subsample=0, epochs=2, n_threads=2, **params)
     assert np.abs(trained.vectors_.matrix).max() < 20
 

@@ -77,15 +77,20 @@ def test_bad_input_is_named(keys, matrix, error, message):
 
 
 @given(rows=st.integers(1, 50), dim=st.integers(1, 70), scale=st.sampled_from([1e-30, 1, 1e30]))
-def test_cosine_kernel_matches_the_formula(isa, rows, dim, scale):
+def test_nearest_kernel_matches_the_formula(isa, rows, dim, scale):
     rng = np.random.default_rng(dim)
     matrix = (scale * rng.normal(size=rows * dim + 1)).astype(np.float32)[1:].reshape(rows, dim)
     matrix.flags.writeable = False
     direction = rng.normal(size=dim)
     direction /= np.linalg.norm(direction)
     expected = matrix @ direction / np.linalg.norm(matrix.astype(float), axis=1)
-    cosines = _core.cosines(matrix, direction.astype(np.float32), parallel())
-    np.testing.assert_allclose(cosines, expected, atol=1e-6)
+    for n in (1, rows // 3 + 1, rows):
+        found, cosines = zip(
+            *_core.nearest(matrix, direction.astype(np.float32), n, parallel()), strict=True
+        )
+        assert len(set(found)) == n
+        np.testing.assert_allclose(cosines, expected[list(found)], atol=1e-6)
+        np.testing.assert_allclose(cosines, np.sort(expected)[::-1][:n], atol=1e-6)
 
 
 def test_queries_agree_with_gensim(isa):

@@ -70,7 +70,7 @@ class Model(Saveable):
     def _fields(self) -> list[dataclasses.Field[Any]]:
         """The parameters' declarations, the model's own before those of its bases."""
         order = [name for cls in type(self).__mro__ for name in inspect.get_annotations(cls)]
-        return sorted(dataclasses.fields(self), key=lambda field: order.index(field.name))  # type: ignore[arg-type]
+        return sorted(dataclasses.fields(self), key=lambda field: order.index(field.name))
 
     def _check_params(self) -> None:
         for field in self._fields():

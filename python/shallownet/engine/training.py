@@ -39,6 +39,7 @@ class Trainer(Protocol):
     epoch_size: int
     unit: str  # what epoch_size counts
     auto_learning_rate: float
+    threads: int  # as many as the model allows and the job can use
 
     def run_epoch(self, epoch: Epoch) -> float | None:
         """Train once over the data, and return the mean loss, or None if there was no example."""
@@ -169,7 +170,7 @@ class _Run:
         on_progress = None if report is None else lambda done: report((index + done) * size)
         # The rate falls in a straight line, to zero at the end of the last epoch.
         first, last = (self._rate * (1 - done / self._epochs) for done in (index, index + 1))
-        epoch = Epoch((first, last), seed, parallel(self._model._training_threads(), on_progress))
+        epoch = Epoch((first, last), seed, parallel(self._trainer.threads, on_progress))
         start = time.perf_counter()
         loss = self._trainer.run_epoch(epoch)
         number = len(self._history) + 1

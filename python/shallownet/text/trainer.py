@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shallownet import _core
-from shallownet.engine.tables import Table, choose_hot_rows
+from shallownet.engine.sharing import share_dense_updates, share_sparse_updates
+from shallownet.engine.tables import Table
 from shallownet.engine.threads import count_threads, parallel
 from shallownet.engine.training import Epoch
 from shallownet.text.corpus import Corpus
@@ -48,19 +49,21 @@ class WindowTrainer:
         self._vocabulary, rows = known.extended(corpus, model.min_count, model.max_vocab)
         keep = self._vocabulary.keep_probabilities(model.subsample)
         self._text = _encode(corpus, rows, keep, "text")
-        visits = keep * np.bincount(rows + 1, corpus._counts, len(keep) + 1)[1:]
-        if not self._negatives:
-            visits[:] = visits.sum()
         if held_out is not None:
-            rows = self._vocabulary.rows_in(held_out)
-            self._held_out = _encode(held_out, rows, keep, "validation text")
+            held_out_rows = self._vocabulary.rows_in(held_out)
+            self._held_out = _encode(held_out, held_out_rows, keep, "validation text")
         counts = self._vocabulary.counts
         noise = counts ** np.float64(model.noise_exponent)
         self._noise = _core.alias_table(noise)
 
         self._input = Table(len(self._vocabulary.keys), self._dim)
         self._output = Table(len(self._vocabulary.keys), self._dim)
-        self._hot_rows = choose_hot_rows(self._input, visits, threads)
+        if self._negatives:
+            visits = keep * np.bincount(rows + 1, corpus._counts, len(keep) + 1)[1:]
+            self._sharing = share_sparse_updates(self._input, visits, threads)
+        else:
+            self._sharing = share_dense_updates(self._output, threads)
+        self.threads = self._sharing.threads
         old = len(known.keys)
         _core.fill_uniform(self._input.weights[old:], 1 / self._dim, seed, self._parallel)
         if resume:
@@ -88,7 +91,7 @@ class WindowTrainer:
 
     def validation_score(self) -> float:
         # The same draws each time, so that epochs compare.
-        loss = self._mean_loss(self._held_out, Epoch((0, 0), self._seed, self._parallel))
+        loss = self._mean_loss(self._held_out, Epoch((0, 0), self._seed, parallel(self.threads)))
         if loss is None:
             raise ValueError("the validation text is too small: no example was drawn from it")
         return -loss
@@ -110,7 +113,7 @@ class WindowTrainer:
             input=self._input.padded,
             output=self._output.padded,
             dim=self._dim,
-            hot_rows=self._hot_rows,
+            hot_rows=(self._sharing.hot_rows, self._sharing.share),
             loss="logistic" if self._negatives else "softmax",
             pool_inputs=self._pooled,
             tokens=text[0],

@@ -57,7 +57,7 @@ class Word2Vec(IterativeModel):
     random_state, deterministic
         A seed gives the same bits on each run on one thread, which `deterministic=True` selects.
     n_threads
-        None uses all the cores that the process may use.
+        The most threads to use. None allows all the cores that the process may use.
     progress
         "auto" shows a bar for long work on a terminal or in a notebook.
 

@@ -18,6 +18,7 @@ from shallownet.vectors.word2vec_writer import write_word2vec
 
 Term = Key | NDArray[np.floating[Any]]
 Terms = Term | Iterable[Term]
+_Length = Annotated[int, c.integer(0)]
 
 
 class Vectors(Saveable, Mapping[Key, NDArray[np.float32]]):
@@ -84,7 +85,7 @@ class Vectors(Saveable, Mapping[Key, NDArray[np.float32]]):
 
     def similarity(self, a: Term, b: Term) -> float:
         """The cosine between two keys or vectors; 0 if either is a zero vector."""
-        return min(max(float(_unit(self._vector(a)) @ _unit(self._vector(b))), -1.0), 1.0)
+        return _clip(float(_unit(self._vector(a)) @ _unit(self._vector(b))))
 
     def most_similar(
         self, positive: Terms = (), negative: Terms = (), *, n: int = 10
@@ -95,7 +96,7 @@ class Vectors(Saveable, Mapping[Key, NDArray[np.float32]]):
         sum of the positive terms minus the negative ones, with each key's vector at unit length.
         Keys of the query are left out of the result.
         """
-        c.check("n", n, Annotated[int, c.integer(0)])
+        c.check("n", n, _Length)
         terms = [(1, term) for term in _listed(positive)]
         terms += [(-1, term) for term in _listed(negative)]
         if not terms:
@@ -108,10 +109,9 @@ class Vectors(Saveable, Mapping[Key, NDArray[np.float32]]):
                 own_rows.add(self.index(term))
                 vector = _unit(vector)
             query += sign * vector
-        cosines = _core.cosines(self._matrix, _unit(query).astype(np.float32), parallel())
-        cosines[list(own_rows)] = -np.inf
-        rows = _top_rows(cosines, min(n, len(self) - len(own_rows)))
-        return list(zip([self._keys[row] for row in rows], cosines[rows].tolist(), strict=True))
+        wanted = min(int(n) + len(own_rows), len(self))
+        matches = _core.nearest(self._matrix, _unit(query).astype(np.float32), wanted, parallel())
+        return [(self._keys[row], _clip(cos)) for row, cos in matches if row not in own_rows][:n]
 
     def save_word2vec(self, path: FilePath, *, binary: bool = False) -> None:
         """Write the word2vec text or binary format, compressed if `path` ends in .gz, .bz2 or .xz.
@@ -184,9 +184,6 @@ def _unit(vector: NDArray[np.float64]) -> NDArray[np.float64]:
     return vector / (math.sqrt(vector @ vector) or 1)
 
 
-def _top_rows(scores: NDArray[np.float32], n: int) -> list[int]:
-    """The rows of the n highest scores, best first; of equals, the earlier row."""
-    if n == 0:
-        return []
-    candidates = np.flatnonzero(scores >= np.partition(scores, -n)[-n])
-    return list(candidates[np.argsort(-scores[candidates], kind="stable")[:n]].tolist())
+def _clip(cosine: float) -> float:
+    """Rounding can carry a cosine just past 1."""
+    return 1.0 if cosine > 1 else -1.0 if cosine < -1 else cosine

@@ -1,0 +1,1 @@
+"""Times shallownet beside its peers: `python -m bench --help`."""

@@ -19,13 +19,12 @@ find_package(pybind11 CONFIG REQUIRED)
 find_package(Threads REQUIRED)
 
 include_directories(cpp)
-add_compile_options(-Wall -Wextra -fno-math-errno -ffp-contract=fast)
+add_compile_options(-Wall -Wextra -fno-math-errno -ffp-contract=fast -Wno-psabi)
 if(SHALLOWNET_WERROR)
   add_compile_options(-Werror)
 endif()
 if(SHALLOWNET_EMULATE_AVX512)
   add_compile_definitions(SHALLOWNET_EMULATE_AVX512)
-  add_compile_options(-Wno-psabi)
 endif()
 
 pybind11_add_module(_core

@@ -135,20 +135,22 @@ def test_held_out_score_rises(case):
     assert scores[-1] > scores[0]
 
 
-def test_early_stopping_keeps_the_best_epoch(case):
-    scores, answers = [1, 3, 2, 3.05, 9], []
+@pytest.mark.parametrize(
+    ("scores", "best"), [([1, 3, 2, 2, 2], 1), ([1, 3, 2, 3.05, 2], 3), ([1, 3, 2, 2, 9], 4)]
+)
+def test_early_stopping_cools_down_and_keeps_the_best_epoch(case, scores, best):
+    answers = []
 
     def validation(model):
-        answers.append(case.family.answer(model))
+        answers.append(tuple(case.family.answer(model)))
         return scores[len(answers) - 1]
 
     model = case.fit(validation, epochs=10, patience=2, tol=0.1)
-    assert [record["validation_score"] for record in model.history_] == scores[:4]
-    assert case.family.answer(model) == answers[3]
-
-    scores, answers = [1, 3, 2, 2, 9], []
-    model = case.fit(validation, epochs=10, patience=2)
-    assert case.family.answer(model) == answers[1] != answers[3]
+    assert [record["validation_score"] for record in model.history_] == scores
+    assert answers.index(tuple(case.family.answer(model))) == best
+    unstopped = losses(case.fit(epochs=10))
+    assert losses(model)[:4] == unstopped[:4]
+    assert losses(model)[4] != unstopped[4]
 
 
 @pytest.mark.parametrize("score", [None, float("nan"), (1, 2)])

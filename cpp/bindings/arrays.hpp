@@ -61,11 +61,4 @@ inline Table table_of(const py::array& padded, size_t dim) {
   return {matrix};
 }
 
-// Runs `work` with the GIL released.
-template <class Work>
-auto without_gil(Work&& work) {
-  const py::gil_scoped_release release;
-  return work();
-}
-
 }  // namespace shallownet

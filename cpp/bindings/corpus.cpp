@@ -1,4 +1,5 @@
 #include "bindings/arrays.hpp"
+#include "bindings/gil.hpp"
 #include "text/python_tokens.hpp"
 #include "text/tokenizer.hpp"
 
@@ -33,7 +34,7 @@ void register_corpus(py::module_& module) {
 
   py::class_<Tokenizer>(module, "Tokenizer")
       .def(py::init<CorpusBuilder&>(), py::keep_alive<1, 2>())
-      .def("add_block", &Tokenizer::add_block, py::call_guard<py::gil_scoped_release>())
+      .def("add_block", &Tokenizer::add_block, py::call_guard<WithoutGil>())
       .def("end_text", &Tokenizer::end_text);
 }
 

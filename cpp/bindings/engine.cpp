@@ -3,6 +3,7 @@
 #include <pybind11/stl.h>
 
 #include "bindings/arrays.hpp"
+#include "bindings/gil.hpp"
 #include "core/alias.hpp"
 #include "core/dispatch.hpp"
 #include "core/table.hpp"
@@ -24,13 +25,15 @@ void register_engine(py::module_& module) {
                const auto view = matrix_of<float>(matrix);
                without_gil([&] { fill_uniform(view, spread, seed, parallel); });
              });
-  module.def("copy_matrix", [](py::array from, py::array to, const Parallel& parallel) {
-    const auto source = matrix_of<const float>(from);
-    const auto destination = matrix_of<float>(to);
-    require(source.rows == destination.rows && source.columns == destination.columns,
-            "the shapes differ");
-    without_gil([&] { copy_matrix(source, destination, parallel); });
-  });
+  module.def("take_rows",
+             [](py::array from, py::array rows, py::array to, const Parallel& parallel) {
+               const auto source = matrix_of<const float>(from);
+               const auto indices = span_of<const std::int64_t>(rows);
+               const auto destination = matrix_of<float>(to);
+               require(indices.size() == destination.rows && source.columns == destination.columns,
+                       "the shapes differ");
+               without_gil([&] { take_rows(source, indices, destination, parallel); });
+             });
   module.def("largest_magnitude", [](py::array matrix, const Parallel& parallel) {
     const auto view = matrix_of<const float>(matrix);
     return without_gil([&] { return largest_magnitude(view, parallel); });

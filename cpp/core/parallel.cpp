@@ -90,7 +90,9 @@ class Worker::Loop {
 
   // Called while an exception is being handled.
   void cancel() noexcept {
-    if (!cancelled_.exchange(true)) error_ = std::current_exception();
+    const std::exception_ptr error = std::current_exception();
+    if (!cancelled_.exchange(true)) error_ = error;
+    if (!error) wait_for_process_exit();  // no C++ exception: the thread is being ended
   }
 
   void rethrow() const {
@@ -133,9 +135,11 @@ void release_threads_before_fork() {
   if (pause) pause(kSoftPause);
 }
 
+// On loading, as another library may start the same pool before the first loop here.
+[[maybe_unused]] const int registered =
+    pthread_atfork(release_threads_before_fork, nullptr, nullptr);
+
 void run_team(Worker::Loop& loop, size_t threads, const std::function<void(Worker&)>& body) {
-  [[maybe_unused]] static const int registered =
-      pthread_atfork(release_threads_before_fork, nullptr, nullptr);
 #pragma omp parallel num_threads(static_cast<int>(threads))
   loop.run(static_cast<size_t>(omp_get_thread_num()), body);
 }
@@ -185,6 +189,10 @@ void parallel_ranges(const Parallel& parallel, size_t size, size_t grain,
       body(*task * grain, std::min(size, (*task + 1) * grain));
     }
   });
+}
+
+void wait_for_process_exit() {
+  for (;;) std::this_thread::sleep_for(1h);
 }
 
 const char* threading_backend() {

@@ -50,6 +50,10 @@ void parallel_ranges(const Parallel& parallel, size_t size, size_t grain,
 // The grain at which a pass over rows of this length repays the waking of a thread.
 constexpr size_t rows_per_task(size_t columns) { return (size_t{1} << 17) / (columns + 1) + 1; }
 
+// Python ends a daemon thread at shutdown by unwinding its stack, which a destructor or an OpenMP
+// region must not let through. A handler that has caught that unwinding calls this.
+[[noreturn]] void wait_for_process_exit();
+
 // "openmp" or "std::thread".
 const char* threading_backend();
 

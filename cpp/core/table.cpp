@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <mutex>
+#include <stdexcept>
 
 #include "core/random.hpp"
 
@@ -19,10 +20,15 @@ void fill_uniform(Matrix matrix, float spread, uint64_t seed, const Parallel& pa
                   });
 }
 
-void copy_matrix(ConstMatrix from, Matrix to, const Parallel& parallel) {
-  parallel_ranges(parallel, from.rows, rows_per_task(from.columns), [&](size_t begin, size_t end) {
-    for (size_t row = begin; row < end; ++row)
-      std::copy_n(from.row(row), from.columns, to.row(row));
+void take_rows(ConstMatrix from, std::span<const std::int64_t> rows, Matrix to,
+               const Parallel& parallel) {
+  parallel_ranges(parallel, to.rows, rows_per_task(to.columns), [&](size_t begin, size_t end) {
+    for (size_t i = begin; i < end; ++i) {
+      if (rows[i] < 0) continue;
+      const auto row = static_cast<size_t>(rows[i]);
+      if (row >= from.rows) throw std::out_of_range("a row index is out of range");
+      std::copy_n(from.row(row), to.columns, to.row(i));
+    }
   });
 }
 

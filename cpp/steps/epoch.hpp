@@ -1,7 +1,5 @@
 #pragma once
 
-#include "sources/example.hpp"
-
 namespace shallownet::SN_ISA {
 
 // Joins a source to a step on one thread: it applies the rate, adds up the loss, and listens for
@@ -17,6 +15,7 @@ class Sink {
   SN_INLINE void expect_input(uint32_t row, size_t uses) { step_.expect_input(row, uses); }
   SN_INLINE void expect_output(uint32_t row, size_t uses) { step_.expect_output(row, uses); }
 
+  template <class Example>
   SN_INLINE bool train(const Example& example) {
     total += step_.train(example, rate);
     if (++unpolled_ < examples_per_poll_) return true;

@@ -39,10 +39,9 @@ class FactorStep {
   SN_INLINE LossTotal train(const Example& example, float rate) {
     const Rows U = input_.rows(example.inputs, u_.data());
     const Rows V = output_.rows(example.outputs, v_.data());
-    float* const mean = mean_.data();
-    const Rows H = Pooled ? Rows{&mean, 1} : U;
+    const Rows H = Pooled ? Rows{&mean_row_, 1} : U;
     judge_.expect(H.count, V.count, example.target);
-    if (Pooled) average(U, mean);
+    if (Pooled) average(U, mean_row_);
 
     float* const G = judge_.scores();
     dot_products(H, V, width_, G);
@@ -80,6 +79,7 @@ class FactorStep {
   size_t max_hidden_;
   std::vector<float*> u_, v_;
   AlignedFloats mean_;
+  float* const mean_row_ = mean_.data();
   AlignedFloats hidden_change_;
   Judge<Loss> judge_;
 };

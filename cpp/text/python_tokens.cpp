@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "bindings/gil.hpp"
+
 namespace py = pybind11;
 
 namespace shallownet {
@@ -98,7 +100,7 @@ class SentenceReader {
 
   // Gives other Python threads and Ctrl-C their turn.
   void pause() const {
-    const py::gil_scoped_release release;
+    const WithoutGil released;
     if (builder_.parallel().poll) builder_.parallel().poll(0);
   }
 
@@ -170,7 +172,8 @@ py::object tokens_of(py::handle sentence, size_t index) {
                          " is a plain string: split each one into a list of tokens, as with "
                          "[line.split() for line in lines]");
   }
-  if (!is_list_or_tuple(sentence) && !py::isinstance<py::iterable>(sentence)) {
+  if (PyDict_Check(sentence.ptr()) ||
+      (!is_list_or_tuple(sentence) && !py::isinstance<py::iterable>(sentence))) {
     throw py::type_error("sentence " + std::to_string(index) + " is of type " +
                          type_name(sentence) + ", where a list of tokens is expected");
   }

@@ -30,8 +30,10 @@ bool parse_number(std::string_view field, float& value) {
   return !field.empty() && stop == terminated.c_str() + field.size() && std::isfinite(value);
 }
 
-// Returns the key, which is empty if the line is bad.
+// Returns the key, with null data if the line is bad. A line that starts with one space and has
+// only the numbers has the empty key.
 std::string_view parse_line(std::string_view line, std::span<float> values) {
+  const bool may_lack_key = line[0] == ' ' && !is_blank(line[1]);
   for (size_t column = values.size(); column-- > 0;) {
     size_t start = line.size();
     while (start > 0 && !is_blank(line[start - 1])) --start;
@@ -39,7 +41,7 @@ std::string_view parse_line(std::string_view line, std::span<float> values) {
     line = trim_end(line.substr(0, start));
   }
   while (!line.empty() && is_blank(line.front())) line.remove_prefix(1);
-  return line;
+  return line.empty() && !may_lack_key ? std::string_view{} : line;
 }
 
 }  // namespace
@@ -53,7 +55,7 @@ VectorLines parse_vector_lines(std::string_view text, size_t dim, const Parallel
     text.remove_prefix(std::min(length + 1, text.size()));
     if (line.empty()) continue;
     // Checked before allocating, so that memory stays in proportion to the text.
-    if (line.size() <= 2 * dim) {
+    if (line.size() < 2 * dim) {
       result.bad_line = index;
       break;
     }
@@ -69,7 +71,8 @@ VectorLines parse_vector_lines(std::string_view text, size_t dim, const Parallel
                           result.keys[row], std::span(result.values).subspan(row * dim, dim));
                     }
                   });
-  const auto bad = std::ranges::find(result.keys, std::string_view{});
+  const auto bad =
+      std::ranges::find_if(result.keys, [](auto key) { return key.data() == nullptr; });
   if (bad != result.keys.end()) result.bad_line = line_indices[bad - result.keys.begin()];
   return result;
 }

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from shallownet import _core
-from shallownet.engine.tables import Table
+from shallownet.engine.tables import RowOrder, Table, check_memory
 from shallownet.engine.threads import parallel
 
 
@@ -14,9 +14,16 @@ def test_rows_are_whole_cache_lines_and_export_drops_the_padding(dim):
     assert table.padded.ctypes.data % 64 == table.padded.strides[0] % 64 == 0
     _core.fill_uniform(table.weights, 0.5, 1, parallel(3))
     assert not table.padded[:, dim:].any()
-    exported = table.export(parallel(3))
+    exported = table.export(RowOrder(np.ones(9000)), parallel(3))
     assert exported.flags.c_contiguous
     np.testing.assert_array_equal(exported, table.weights)
+
+
+def test_training_puts_the_most_visited_rows_first_and_export_puts_them_back():
+    table, order = Table(4, 1), RowOrder(np.array([2.0, 1, 3, 9]))
+    table.load(np.array([[10], [11], [12]], np.float32), order, parallel())
+    assert table.weights.ravel().tolist() == [0, 12, 10, 11]
+    assert table.export(order, parallel()).ravel().tolist() == [10, 11, 12, 0]
 
 
 def test_fill_is_uniform_and_independent_of_threads():
@@ -37,7 +44,7 @@ def test_largest_magnitude_misses_nothing(value):
 
 def test_a_table_beyond_memory_is_refused_by_size():
     with pytest.raises(MemoryError, match="1,000,000,000 rows"):
-        Table(10**9, 60_000)
+        check_memory(10**9, 60_000)
 
 
 @given(st.lists(st.floats(0, 1e12), min_size=1, max_size=50).filter(lambda w: sum(w) > 0))

@@ -138,3 +138,28 @@ def test_a_wrong_destination_is_named(tmp_path, vectors):
     for destination in (tmp_path, tmp_path / "pipe"):
         with pytest.raises(OSError, match="not a regular file"):
             vectors.save(destination)
+
+
+def test_containers_and_labels_keep_their_types(tmp_path):
+    model = sn.Word2Vec()
+    state = {
+        "shape_": (256, 32),
+        "weights_": {1: 0.5, "1": (np.ones(2),)},
+        "classes_": np.array(["a", "bé"]),
+        "ids_": np.array(["007", 7], object),
+    }
+    vars(model).update(state)
+    model.save(tmp_path / "model")
+    assert repr(sn.load(tmp_path / "model")._fitted_attributes()) == repr(state)
+
+
+def test_a_file_replaced_while_it_is_opened_loads_whole(path, monkeypatch):
+    newer, safe_open = sn.Vectors(["newer"], [[1.0]]), archive.safe_open
+
+    def replace_first(*args):
+        monkeypatch.undo()
+        newer.save(path)
+        return safe_open(*args)
+
+    monkeypatch.setattr(archive, "safe_open", replace_first)
+    assert sn.load(path) == newer

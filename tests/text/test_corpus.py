@@ -1,9 +1,11 @@
 import bz2
 import gzip
+import io
 import itertools
 import lzma
 import re
 import sys
+import weakref
 from collections import Counter
 
 import numpy as np
@@ -160,6 +162,10 @@ def test_vocabulary_is_by_count_then_first_appearance():
         ([b"bytes"], TypeError, "split each"),
         ("not a path " * 100, FileNotFoundError, "split each"),
         (None, TypeError, "a corpus is"),
+        ([{"text": "a b"}], TypeError, "sentence 0 is of type dict"),
+        (io.StringIO("a b"), TypeError, "open file: pass its path"),
+        (type("Frame", (list,), {"columns": []})(), TypeError, "data frame"),
+        ("missing.txt", FileNotFoundError, r"no file missing\.txt$"),
         ([1, 2], TypeError, "sentence 0 is of type int"),
         ([["a"], None], TypeError, "sentence 1 is of type NoneType"),
         ([["a"], ["b", float("nan")]], TypeError, "sentence 1 holds nan"),
@@ -222,3 +228,16 @@ def test_a_sentence_emptied_while_it_waits_does_no_harm():
 def test_ctrl_c_stops_endless_input(sentence):
     with interrupted():
         sn.Corpus(itertools.repeat(sentence))
+
+
+def test_the_builder_is_freed_when_a_bar_is_shown(monkeypatch):
+    made, make = [], _core.CorpusBuilder
+
+    def watched(parallel):
+        builder = make(parallel)
+        made.append(weakref.ref(builder))
+        return builder
+
+    monkeypatch.setattr(_core, "CorpusBuilder", watched)
+    sn.Corpus(SENTENCES, progress=True)
+    assert [builder() for builder in made] == [None]

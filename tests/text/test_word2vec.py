@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import shallownet as sn
+from shallownet.text.rates import auto_learning_rate
 from shallownet.text.vocabulary import Vocabulary
 from tests.support import topic_purity, topic_sentences
 
@@ -145,3 +146,17 @@ def test_validation_text_must_share_words():
 def test_an_absurd_size_is_refused(name):
     with pytest.raises(ValueError, match=f"{name} must be an integer from 1 to"):
         fit(**{name: 10**12})
+
+
+def test_a_high_loss_on_new_text_is_not_divergence():
+    model = fit([[i, i + 1] for i in range(0, 40, 2)] * 3000, subsample=0, loss="softmax")
+    model.set_params(learning_rate=1e-6).partial_fit([[i, i + 2] for i in range(38)] * 10)
+    assert model.history_[-1]["loss"] > 3 * math.log(40)
+
+
+def test_the_automatic_rate_follows_the_run_and_the_step():
+    many = np.ones(10**6)
+    rates = [auto_learning_rate(tokens, 6, 5, many, many) for tokens in (1e3, 2e8, 1e12)]
+    assert rates == [0.075, 0.05, 0.025]
+    assert auto_learning_rate(2e8, 6, 600, many, many) == pytest.approx(0.01, rel=1e-3)
+    assert auto_learning_rate(2e8, 6, 5, many[:1], many[:1]) == pytest.approx(0.6 / 30)

@@ -15,7 +15,7 @@ LINES = "the 0.5 -1\ncafé 2e-3 4\n3 0 1e10\n"
 @pytest.fixture(scope="module")
 def large():
     """More than one block of either format."""
-    keys = [f"wörd{i}" for i in range(8000)]
+    keys = [f"wörd{i}" for i in range(7999)] + [""]
     return sn.Vectors(keys, np.random.default_rng(0).normal(size=(8000, 37)))
 
 
@@ -146,6 +146,9 @@ def test_a_repeated_key_keeps_its_first_vector(tmp_path):
         ("3 1\n" + LINES, "header gives 1 dimensions, but its lines end in 2"),
         ("3 3\n" + LINES, "line 2: expected a key and 3"),
         (LINES + "\nshort 1\n", "line 5: .*'short 1'"),
+        ("0.5 1 2\n-0.25 3 4\n", "each needs a key"),
+        ("a 1 2 3\nb 1 2\n", "line 2: "),
+        ("2 3\na [0.1 0.2 0.]\nb [0.4 0.5 0.]\n", "line 2: "),
         (LINES + "a nan 1\n", "line 4: .*finite"),
         (LINES + "a 1e99 1\n", "line 4: .*finite"),
         ("3 2\n" + LINES.replace(".", ","), "line 2"),
@@ -173,3 +176,9 @@ def test_any_bytes_load_or_are_refused(tmp_path, data, start):
     except ValueError:
         return
     assert np.isfinite(vectors.matrix).all()
+
+
+@pytest.mark.parametrize(("name", "binary"), [("a.bin", True), ("a.BIN.gz", True), ("bin", False)])
+def test_the_name_chooses_binary(tmp_path, name, binary):
+    SMALL.save_word2vec(tmp_path / name)
+    assert sn.Vectors.load_word2vec(tmp_path / name, binary=binary) == SMALL

@@ -2,14 +2,15 @@
 
 import dataclasses
 import inspect
+import reprlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Self, TypeVar, dataclass_transform
 
-from shallownet.engine.constraints import check
+from shallownet.engine.constraints import CALLABLE, GENERATOR, check
 from shallownet.engine.errors import NotFittedError
 from shallownet.storage.files import FilePath
-from shallownet.storage.saving import Saveable, is_plain
+from shallownet.storage.saving import Saveable
 
 _Class = TypeVar("_Class", bound=type)
 
@@ -54,9 +55,9 @@ class Model(Saveable):
 
     def __repr__(self) -> str:
         changed = (
-            f"{field.name}={getattr(self, field.name)!r}"
+            f"{field.name}={shown}"
             for field in self._fields()
-            if repr(getattr(self, field.name)) != repr(field.default)
+            if (shown := reprlib.repr(getattr(self, field.name))) != reprlib.repr(field.default)
         )
         return f"{type(self).__name__}({', '.join(changed)})"
 
@@ -96,5 +97,8 @@ class Model(Saveable):
             raise
 
     def _file_state(self) -> dict[str, Any]:
-        params = {k: v if is_plain(v) else None for k, v in self.get_params().items()}
+        params = {
+            name: None if CALLABLE.accepts(value) or GENERATOR.accepts(value) else value
+            for name, value in self.get_params().items()
+        }
         return params | self._fitted_attributes()

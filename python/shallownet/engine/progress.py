@@ -3,13 +3,24 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Protocol
+from typing import Any
 
 from shallownet.engine.constraints import Switch
 
 
-class Report(Protocol):
-    def __call__(self, done: float, note: str | None = None) -> None: ...
+class Bar:
+    def __init__(self, bar: Any) -> None:
+        self._bar = bar
+
+    def advance_to(self, done: float) -> None:
+        self._bar.update(int(done) - self._bar.n)
+
+    def set_note(self, note: str) -> None:
+        self._bar.set_postfix_str(note, refresh=False)
+
+    def make_way(self) -> None:
+        """Clear the line for other output, until the next advance."""
+        self._bar.clear()
 
 
 def _wanted(progress: Switch) -> bool:
@@ -22,8 +33,8 @@ def _wanted(progress: Switch) -> bool:
 @contextmanager
 def progress_bar(
     progress: Switch, label: str, unit: str, total: int | None = None
-) -> Iterator[Report | None]:
-    """Yield a function that takes the amount done so far, or None if no bar is wanted."""
+) -> Iterator[Bar | None]:
+    """Yield a bar, or None if none is wanted."""
     if not _wanted(progress):
         yield None
         return
@@ -31,10 +42,4 @@ def progress_bar(
 
     delay = 1 if progress == "auto" else 0
     with tqdm(desc=label, total=total, unit=f" {unit}", unit_scale=True, delay=delay) as bar:
-
-        def report(done: float, note: str | None = None) -> None:
-            if note is not None:
-                bar.set_postfix_str(note, refresh=False)
-            bar.update(int(done) - bar.n)
-
-        yield report
+        yield Bar(bar)

@@ -12,7 +12,7 @@ from shallownet import _core
 from shallownet.engine import constraints as c
 from shallownet.engine.errors import DivergenceError
 from shallownet.engine.model import Model, parameters
-from shallownet.engine.progress import Report, progress_bar
+from shallownet.engine.progress import Bar, progress_bar
 from shallownet.engine.threads import parallel
 
 
@@ -94,8 +94,8 @@ class IterativeModel(Model):
             held_out = None if callable(validation) else validation
             trainer = self._make_trainer(data, held_out, resume, _next_seed(seeds))
             total = int(self.epochs) * trainer.epoch_size
-            with progress_bar(self.progress, type(self).__name__, trainer.unit, total) as report:
-                _Run(self, trainer, validation, history, report).train(seeds)
+            with progress_bar(self.progress, type(self).__name__, trainer.unit, total) as bar:
+                _Run(self, trainer, validation, history, bar).train(seeds)
         return self
 
 
@@ -119,11 +119,14 @@ class _EarlyStopping:
         self._idle_epochs = 0
         self.best: dict[str, Any] | None = None
 
-    def should_stop(self, score: float, attributes: dict[str, Any]) -> bool:
+    @property
+    def exhausted(self) -> bool:
+        return self._idle_epochs >= self._patience
+
+    def record(self, score: float, attributes: dict[str, Any]) -> None:
         self._idle_epochs = 0 if score > self._best_score + self._tol else self._idle_epochs + 1
         if score > self._best_score:
             self._best_score, self.best = score, attributes
-        return self._idle_epochs >= self._patience
 
 
 class _Run:
@@ -135,67 +138,76 @@ class _Run:
         trainer: Trainer,
         validation: Any,
         history: list[EpochRecord],
-        report: Report | None,
+        bar: Bar | None,
     ) -> None:
         self._model = model
         self._trainer = trainer
         self._validation = validation
         self._history = list(history)
-        self._report = report
+        self._bar = bar
         self._epochs = int(model.epochs)
         rate = model.learning_rate
         self._rate = trainer.auto_learning_rate if isinstance(rate, str) else float(rate)
+        self._stopping = None
+        if validation is not None and model.patience is not None:
+            self._stopping = _EarlyStopping(model.tol, model.patience)
 
     def train(self, seeds: np.random.Generator) -> None:
-        model = self._model
-        stopping = None
-        if self._validation is not None and model.patience is not None:
-            stopping = _EarlyStopping(model.tol, model.patience)
+        model, stopping = self._model, self._stopping
         observed = self._validation is not None or model.callback is not None
         earlier_epochs = len(self._history)
-        attributes = None
         for index in range(self._epochs):
-            self._history.append(self._run_epoch(index, _next_seed(seeds)))
-            if observed:
-                attributes = self._trainer.fitted_attributes(last=False)
-                if self._observe(attributes, stopping):
-                    break
+            # The rate falls in a straight line, to zero at the end of the last epoch. A score
+            # often stalls only for the noise of a high rate, so an early stop ends that way too.
+            cooling = stopping is not None and stopping.exhausted
+            first, last = (self._rate * (1 - done / self._epochs) for done in (index, index + 1))
+            self._run_epoch(index, (first, 0 if cooling else last), _next_seed(seeds))
+            if (observed and self._observe()) or cooling:
+                break
         if all(record["loss"] is None for record in self._history[earlier_epochs:]):
             raise ValueError("no training example was drawn: the data is too small to learn from")
-        best = stopping.best if stopping else None
-        self._publish(best or attributes or self._trainer.fitted_attributes(last=True))
+        if stopping is not None and stopping.best is not None:
+            self._publish(stopping.best)
+        elif not observed:
+            self._publish(self._trainer.fitted_attributes(last=True))
 
-    def _run_epoch(self, index: int, seed: int) -> EpochRecord:
-        report, size = self._report, self._trainer.epoch_size
-        on_progress = None if report is None else lambda done: report((index + done) * size)
-        # The rate falls in a straight line, to zero at the end of the last epoch.
-        first, last = (self._rate * (1 - done / self._epochs) for done in (index, index + 1))
-        epoch = Epoch((first, last), seed, parallel(self._trainer.threads, on_progress))
+    def _run_epoch(self, index: int, rates: tuple[float, float], seed: int) -> None:
+        bar, size = self._bar, self._trainer.epoch_size
+        on_progress = None if bar is None else lambda done: bar.advance_to((index + done) * size)
         start = time.perf_counter()
-        loss = self._trainer.run_epoch(epoch)
+        loss = self._trainer.run_epoch(
+            Epoch(rates, seed, parallel(self._trainer.threads, on_progress))
+        )
         number = len(self._history) + 1
         if loss is not None and (not math.isfinite(loss) or self._trainer.diverged(loss)):
             raise DivergenceError(
                 f"training diverged in epoch {number} (mean loss {loss:.3g}) with "
                 f"learning_rate={self._rate:g}: use a lower one"
             )
-        if report is not None:
-            report((index + 1) * size, None if loss is None else f"loss {loss:.4f}")
         seconds = time.perf_counter() - start
-        return EpochRecord(epoch=number, loss=loss, validation_score=None, seconds=seconds)
+        self._history.append(
+            EpochRecord(epoch=number, loss=loss, validation_score=None, seconds=seconds)
+        )
+        if bar is not None:
+            bar.set_note(f"epoch {number}" + ("" if loss is None else f" loss {loss:.4f}"))
+            bar.advance_to((index + 1) * size)
 
-    def _observe(self, attributes: dict[str, Any], stopping: _EarlyStopping | None) -> bool:
-        """Show the model to the validation and the callback, and say whether to stop."""
+    def _observe(self) -> bool:
+        """Show the model to the validation and the callback. True if the callback says to stop."""
+        self._model._set_fitted_attributes({})  # frees the copies of the epoch before
+        attributes = self._trainer.fitted_attributes(last=False)
         self._publish(attributes)
-        stop = False
+        if self._bar is not None:
+            self._bar.make_way()
         if self._validation is not None:
             score = self._history[-1]["validation_score"] = self._score()
-            stop = stopping is not None and stopping.should_stop(score, attributes)
-        if self._model.callback is not None:
-            # Only a real True stops, not whatever the callback's last expression returned.
-            answer = self._model.callback(self._model)
-            stop |= c.BOOLEAN.accepts(answer) and bool(answer)
-        return stop
+            if self._stopping is not None:
+                self._stopping.record(score, attributes)
+        if self._model.callback is None:
+            return False
+        # Only a real True stops, not whatever the callback's last expression returned.
+        answer = self._model.callback(self._model)
+        return c.BOOLEAN.accepts(answer) and bool(answer)
 
     def _score(self) -> float:
         if not callable(self._validation):

@@ -1,6 +1,7 @@
 """A safetensors file of named arrays, with a format version and checksums."""
 
 import json
+import os
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -52,6 +53,8 @@ def read_archive(path: FilePath, mmap: bool) -> Arrays:
             names = tensors.offset_keys()
             header = json.loads((tensors.metadata() or {})["shallownet"])
             version = int(header["format_version"])
+        if not os.path.samestat(os.fstat(file.fileno()), os.stat(path)):
+            return read_archive(path, mmap)  # a save replaced it between the two opens
         check_version(version, path)
         with blaming_damage(path):
             mapped = np.asarray(np.memmap(file, mode="r"))

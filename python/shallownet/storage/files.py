@@ -62,7 +62,8 @@ def decode_blocks(blocks: Iterable[bytes], encoding: str, path: FilePath) -> Ite
         context = error.object[max(error.start - 20, 0) : error.end + 20]
         raise ValueError(
             f"{path} is not {encoding} text at byte {position} (near {context!r}): "
-            "name its encoding with the encoding parameter"
+            "name its encoding with the encoding parameter. Only files named .gz, .bz2 or .xz are "
+            "unpacked"
         ) from None
 
 

@@ -64,11 +64,6 @@ def load(path: FilePath, *, mmap: bool = False) -> Any:
         return _rebuild(json.loads(str(arrays["manifest"].data, "utf-8", "surrogatepass")), arrays)
 
 
-def is_plain(value: object) -> bool:
-    """Whether a parameter's value can be written as JSON."""
-    return value is None or isinstance(value, str | int | float | np.generic)
-
-
 def _to_plain(value: object) -> object:
     if not isinstance(value, np.generic):
         raise TypeError(f"a value of type {type(value).__name__} cannot be saved")
@@ -77,8 +72,15 @@ def _to_plain(value: object) -> object:
 
 def _describe(value: object, name: str, arrays: Arrays) -> dict[str, Any]:
     if isinstance(value, np.ndarray):
+        if value.dtype.kind in "OU":
+            return {"labels": value.tolist(), "dtype": value.dtype.str}
         arrays[name] = value
         return {"array": name}
+    # JSON would turn a tuple into a list, and a dict's keys into strings.
+    if isinstance(value, dict):
+        return {"dict": _describe(tuple(value.items()), name, arrays)}
+    if isinstance(value, tuple):
+        return {"tuple": [_describe(v, f"{name}.{i}", arrays) for i, v in enumerate(value)]}
     if not isinstance(value, Saveable):
         return {"value": value}
     # A user's subclass is saved as the class of ours that it extends.
@@ -93,6 +95,12 @@ def _rebuild(description: dict[str, Any], arrays: Arrays) -> Any:
         return description["value"]
     if "array" in description:
         return arrays[description["array"]]
+    if "labels" in description:
+        return np.array(description["labels"], description["dtype"])
+    if "dict" in description:
+        return dict(_rebuild(description["dict"], arrays))
+    if "tuple" in description:
+        return tuple(_rebuild(item, arrays) for item in description["tuple"])
     cls = getattr(shallownet, description["class"], None)
     if not (isinstance(cls, type) and issubclass(cls, Saveable)):
         raise ValueError(f"this release has no model called {description['class']!r}")

@@ -1,8 +1,10 @@
 """Text, read once and held as integer ids."""
 
+import io
 import itertools
 import os
 import reprlib
+import weakref
 from collections.abc import Iterable
 from typing import Any
 
@@ -54,9 +56,11 @@ class Corpus:
         c.check("n_threads", n_threads, c.Threads)
         c.check("progress", progress, c.Switch)
         paths, sentences = _paths_or_sentences(text)
-        with progress_bar(progress, "Reading", "words") as report:
-            on_progress = None if report is None else lambda _: report(len(builder))
-            builder: _core.CorpusBuilder = _core.CorpusBuilder(parallel(n_threads, on_progress))
+        with progress_bar(progress, "Reading", "words") as bar:
+            # The builder holds the function, so a strong reference back would never be freed.
+            on_progress = None if bar is None else lambda _: bar.advance_to(len(weak_builder))
+            builder = _core.CorpusBuilder(parallel(n_threads, on_progress))
+            weak_builder: _core.CorpusBuilder = weakref.proxy(builder)
             self._integer_tokens = builder.add_sentences(sentences)
             tokenizer = _core.Tokenizer(builder)
             for path in paths:
@@ -108,15 +112,19 @@ def _paths_or_sentences(text: Any) -> tuple[list[FilePath], Iterable[Any]]:
             "a corpus is a file path, several of them, or an iterable of token lists; "
             f"got {reprlib.repr(text)}"
         )
+    if isinstance(text, io.IOBase):
+        raise TypeError(f"got an open file: pass its path, or {_SPLIT_ADVICE}")
+    if hasattr(text, "columns"):
+        raise TypeError("got a data frame: pass its column of token lists")
     items = iter(text)
     first = list(itertools.islice(items, 1))
     everything = text if isinstance(text, list | tuple) else itertools.chain(first, items)
     if not first or not isinstance(first[0], str | os.PathLike):
         return [], everything
-    if isinstance(first[0], str) and not os.path.isfile(first[0]):
+    if isinstance(first[0], str) and not os.path.exists(first[0]):
         raise TypeError(
-            f"the corpus holds plain strings, and there is no file {first[0][:200]!r}. "
-            f"If they are text, {_SPLIT_ADVICE}"
+            f"there is no file {first[0][:200]!r}. If these strings are text and not paths, "
+            f"{_SPLIT_ADVICE}"
         )
     return [_existing(path) for path in everything], []
 
@@ -126,6 +134,6 @@ def _existing(path: Any) -> FilePath:
         raise TypeError(f"a corpus of file paths also holds {reprlib.repr(path)}")
     if os.path.exists(path):
         return path
-    if isinstance(path, os.PathLike):
+    if isinstance(path, os.PathLike) or " " not in path:
         raise FileNotFoundError(f"there is no file {path}")
     raise FileNotFoundError(f"there is no file {path[:200]!r}. If it is text, {_SPLIT_ADVICE}")

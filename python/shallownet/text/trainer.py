@@ -1,14 +1,14 @@
 """One fit of word2vec: its corpus and tables, and the calls of the kernel."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shallownet import _core
 from shallownet.engine.sharing import share_dense_updates, share_sparse_updates
-from shallownet.engine.tables import Table
+from shallownet.engine.tables import RowOrder, Table, check_memory
 from shallownet.engine.threads import count_threads, parallel
 from shallownet.engine.training import Epoch
 from shallownet.text.corpus import Corpus
@@ -28,6 +28,11 @@ _LARGEST_SOUND_WEIGHT = 100
 _LARGEST_SOUND_LOSS = 3  # as a multiple of the untrained model's
 
 
+class _EncodedText(NamedTuple):
+    tokens: NDArray[np.uint32]
+    words: NDArray[np.uint32]  # for each distinct word: its row, and its chance in 2^31 to be kept
+
+
 class WindowTrainer:
     unit = "words"
 
@@ -39,40 +44,39 @@ class WindowTrainer:
         self._pooled = model.model == "cbow"
         self._max_inputs = 2 * self._window if self._pooled else _MAX_SHARING_INPUTS
         self._negatives = 0 if model.loss == "softmax" else int(model.negatives)
+        self._resumed = resume
+        self._seed = seed
         threads = count_threads(model._training_threads())
         self._parallel = parallel(threads)
-        self._seed = seed
 
         known = Vocabulary([], np.zeros(0, np.int64))
         if resume:
             known = Vocabulary(list(model.vectors_), model.counts_)
         self._vocabulary, rows = known.extended(corpus, model.min_count, model.max_vocab)
-        keep = self._vocabulary.keep_probabilities(model.subsample)
-        self._text = _encode(corpus, rows, keep, "text")
-        if held_out is not None:
-            held_out_rows = self._vocabulary.rows_in(held_out)
-            self._held_out = _encode(held_out, held_out_rows, keep, "validation text")
         counts = self._vocabulary.counts
+        keep = self._vocabulary.keep_probabilities(model.subsample)
         noise = counts ** np.float64(model.noise_exponent)
-        self._noise = _core.alias_table(noise)
 
-        self._input = Table(len(self._vocabulary.keys), self._dim)
-        self._output = Table(len(self._vocabulary.keys), self._dim)
+        # A row is visited about as much for being drawn as noise as for its tokens.
+        kept = keep * np.bincount(rows - NO_ROW, corpus._counts, len(counts) + 1)[1:]
+        visits = (kept + noise * (kept.sum() / noise.sum())) / 2
+        self._order = RowOrder(visits)
+        self._noise = _core.alias_table(noise[self._order.fitted_rows])
+        self._text = self._encode(corpus, rows, keep, "text")
+        if held_out is not None:
+            rows = self._vocabulary.rows_in(held_out)
+            self._held_out = self._encode(held_out, rows, keep, "validation text")
+
+        self._make_tables(model if resume else None)
         if self._negatives:
-            visits = keep * np.bincount(rows + 1, corpus._counts, len(keep) + 1)[1:]
             self._sharing = share_sparse_updates(self._input, visits, threads)
         else:
             self._sharing = share_dense_updates(self._output, threads)
-        self.threads = self._sharing.threads
-        old = len(known.keys)
-        _core.fill_uniform(self._input.weights[old:], 1 / self._dim, seed, self._parallel)
-        if resume:
-            _core.copy_matrix(model.vectors_.matrix, self._input.weights[:old], self._parallel)
-            _core.copy_matrix(model.output_weights_, self._output.weights[:old], self._parallel)
 
+        self.threads = self._sharing.threads
         self.epoch_size = corpus.n_tokens
         self.auto_learning_rate = auto_learning_rate(
-            tokens=max(corpus.n_tokens, float(counts.sum())) * model.epochs,
+            tokens=max(corpus.n_tokens, float(counts.sum())) * int(model.epochs),
             inputs=min(self._window + 1, self._max_inputs),
             negatives=self._negatives,
             text=keep * counts,
@@ -83,8 +87,15 @@ class WindowTrainer:
         return self._mean_loss(self._text, epoch)
 
     def diverged(self, loss: float) -> bool:
-        choices = 2 ** (1 + self._negatives) if self._negatives else len(self._noise) + 1
-        return loss > _LARGEST_SOUND_LOSS * math.log(choices) or not all(
+        untrained_loss = (
+            (1 + self._negatives) * math.log(2)
+            if self._negatives
+            else math.log(len(self._noise) + 1)
+        )
+        # A trained model may start out much worse than that on new text.
+        if not self._resumed and loss > _LARGEST_SOUND_LOSS * untrained_loss:
+            return True
+        return not all(
             _core.largest_magnitude(table.weights, self._parallel) < _LARGEST_SOUND_WEIGHT
             for table in (self._input, self._output)
         )
@@ -97,18 +108,16 @@ class WindowTrainer:
         return -loss
 
     def fitted_attributes(self, last: bool) -> dict[str, Any]:
-        matrix = self._input.export(self._parallel)
+        matrix = self._input.export(self._order, self._parallel)
         if last:
             del self._input  # before the second copy is made
         return {
-            "vectors_": Vectors(self._vocabulary.keys, matrix),
-            "output_weights_": self._output.export(self._parallel),
+            "vectors_": Vectors._of_finite(self._vocabulary.keys, matrix),
+            "output_weights_": self._output.export(self._order, self._parallel),
             "counts_": self._vocabulary.counts,
         }
 
-    def _mean_loss(
-        self, text: tuple[NDArray[np.uint32], NDArray[np.uint32]], epoch: Epoch
-    ) -> float | None:
+    def _mean_loss(self, text: _EncodedText, epoch: Epoch) -> float | None:
         total, predictions = _core.train_windows(
             input=self._input.padded,
             output=self._output.padded,
@@ -116,8 +125,8 @@ class WindowTrainer:
             hot_rows=(self._sharing.hot_rows, self._sharing.share),
             loss="logistic" if self._negatives else "softmax",
             pool_inputs=self._pooled,
-            tokens=text[0],
-            words=text[1],
+            tokens=text.tokens,
+            words=text.words,
             noise=self._noise,
             window=self._window,
             max_inputs=self._max_inputs,
@@ -128,21 +137,29 @@ class WindowTrainer:
         )
         return total / predictions if predictions else None
 
+    def _make_tables(self, earlier: "Word2Vec | None") -> None:
+        rows = len(self._vocabulary.keys)
+        check_memory(3 * rows, self._dim)  # two tables, and a copy of one for export
+        self._input, self._output = Table(rows, self._dim), Table(rows, self._dim)
+        _core.fill_uniform(self._input.weights, 1 / self._dim, self._seed, self._parallel)
+        if earlier is not None:
+            self._input.load(earlier.vectors_.matrix, self._order, self._parallel)
+            self._output.load(earlier.output_weights_, self._order, self._parallel)
 
-def _encode(
-    corpus: Corpus, rows: NDArray[np.intp], keep: NDArray[np.float64], name: str
-) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
-    """The tokens, and for each distinct word its row and its chance, in 2^31, of being kept."""
-    known = rows != NO_ROW
-    if not _has_a_pair(corpus._tokens, known):
-        raise ValueError(
-            f"no sentence of the {name} holds two words of the vocabulary, so there is nothing "
-            "to predict. A file needs a sentence on each line, with white space between the words"
-        )
-    words = np.zeros((len(rows), 2), np.uint32)
-    words[known, 0] = rows[known]
-    words[known, 1] = keep[rows[known]] * 2**31
-    return corpus._tokens, words
+    def _encode(
+        self, corpus: Corpus, rows: NDArray[np.intp], keep: NDArray[np.float64], name: str
+    ) -> _EncodedText:
+        known = rows != NO_ROW
+        if not _has_a_pair(corpus._tokens, known):
+            raise ValueError(
+                f"no sentence of the {name} holds two words of the vocabulary, so there is "
+                "nothing to predict. A file needs a sentence on each line, with white space "
+                "between the words"
+            )
+        words = np.zeros((len(rows), 2), np.uint32)
+        words[known, 0] = self._order.training_rows[rows[known]]
+        words[known, 1] = keep[rows[known]] * 2**31
+        return _EncodedText(corpus._tokens, words)
 
 
 def _has_a_pair(tokens: NDArray[np.uint32], known: NDArray[np.bool_]) -> bool:

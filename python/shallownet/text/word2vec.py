@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import KW_ONLY
+from numbers import Number
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import numpy as np
@@ -48,8 +49,9 @@ class Word2Vec(IterativeModel):
     learning_rate
         The starting rate, which falls linearly to zero. "auto" chooses it from the data.
     tol, patience
-        With `validation`, stop once the score has not risen by `tol` for `patience` epochs, and
-        keep the best epoch's weights. `patience=None` only records the scores.
+        With `validation`, once the score has not risen by `tol` for `patience` epochs, end with
+        one epoch in which the rate falls to zero, and keep the best epoch's weights.
+        `patience=None` only records the scores.
     warm_start
         Make `fit` continue from the fitted model, as `partial_fit` does.
     callback
@@ -122,6 +124,8 @@ class Word2Vec(IterativeModel):
             raise ValueError(
                 f"cannot continue a model of dim={self.vectors_.dim} at dim={self.dim}"
             )
+        if isinstance(validation, Number):
+            raise TypeError(f"validation must be held-out text or a function; got {validation}")
         held_out = None if validation is None else self._read(validation)
         return WindowTrainer(self, self._read(data), held_out, resume, seed)
 

@@ -1,7 +1,9 @@
 """A table of vectors with keys."""
 
 import math
+import os
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -18,6 +20,7 @@ from shallownet.vectors.word2vec_writer import write_word2vec
 
 Term = Key | NDArray[np.floating[Any]]
 Terms = Term | Iterable[Term]
+_Binary = Annotated[bool | None, c.BOOLEAN, c.NONE]
 _Length = Annotated[int, c.integer(0)]
 
 
@@ -42,6 +45,13 @@ class Vectors(Saveable, Mapping[Key, NDArray[np.float32]]):
         if not math.isfinite(_core.largest_magnitude(self._matrix, parallel())):
             row = int(np.argmin(np.isfinite(self._matrix).all(axis=1)))
             raise ValueError(f"the vector of {self._keys[row]!r} holds NaN or infinity")
+
+    @classmethod
+    def _of_finite(cls, keys: Iterable[Key], matrix: NDArray[np.float32]) -> Self:
+        """For a trainer, which has checked its weights."""
+        vectors = cls.__new__(cls)
+        vectors._restore({"keys": keys, "matrix": matrix})
+        return vectors
 
     @property
     def matrix(self) -> NDArray[np.float32]:
@@ -113,11 +123,15 @@ class Vectors(Saveable, Mapping[Key, NDArray[np.float32]]):
         matches = _core.nearest(self._matrix, _unit(query).astype(np.float32), wanted, parallel())
         return [(self._keys[row], _clip(cos)) for row, cos in matches if row not in own_rows][:n]
 
-    def save_word2vec(self, path: FilePath, *, binary: bool = False) -> None:
+    def save_word2vec(self, path: FilePath, *, binary: bool | None = None) -> None:
         """Write the word2vec text or binary format, compressed if `path` ends in .gz, .bz2 or .xz.
 
-        Keys that the format cannot hold are refused before anything is written.
+        Unless `binary` says otherwise, a name such as "a.bin" or "a.bin.gz" means binary. Keys
+        that the format cannot hold are refused before anything is written.
         """
+        c.check("binary", binary, _Binary)
+        if binary is None:
+            binary = ".bin" in Path(os.fspath(path).lower()).suffixes[-2:]
         write_word2vec(path, self._keys, self._matrix, binary)
 
     @classmethod
@@ -134,7 +148,7 @@ class Vectors(Saveable, Mapping[Key, NDArray[np.float32]]):
         The format is recognized from the contents unless `binary` names it. These formats hold
         keys as text; `key_type=int` turns them back into integers.
         """
-        c.check("binary", binary, Annotated[bool, c.BOOLEAN, c.NONE])
+        c.check("binary", binary, _Binary)
         c.check("encoding", encoding, c.Encoding)
         if key_type not in (str, int):
             raise ValueError(f"key_type must be str or int; got {key_type!r}")

@@ -10,6 +10,8 @@ _SAMPLE_LINES = 20
 _HEADER = re.compile(r"\s*([0-9]{1,18})[ \t]+([0-9]{1,18})[ \t]*(?:\r\n?|\n|$)")
 # Loose, so that a text file with a bad number is reported as one and not read as binary.
 _NUMBER = re.compile(r"[-+]?(?:[0-9.,]+(?:e[-+]?[0-9]+)?|nan|inf(?:inity)?)", re.IGNORECASE)
+_FRACTION = re.compile(r"\s*[-+]?[0-9]*\.[0-9]+(?:e[-+]?[0-9]+)?\s", re.IGNORECASE)
+_PRINTABLE = re.compile(r"[^\x00-\x08\x0b\x0c\x0e-\x1f\ufffd]*")
 
 
 class Layout(NamedTuple):
@@ -35,16 +37,22 @@ def recognize(sample: bytes, binary: bool | None, encoding: str) -> Layout:
         if not any(numbers):
             raise ValueError(
                 f"no word vectors: read as {encoding} (the encoding parameter), no line is a key "
-                "followed by numbers"
+                "followed by numbers. shallownet.load opens what Vectors.save wrote"
             )
-        # The commonest count, because a key may end in a number. Of equals, the lowest.
-        return Layout(False, None, max(sorted(set(numbers) - {0}), key=numbers.count), 0)
+        if all(_FRACTION.match(line) for line in lines):
+            raise ValueError("its lines are numbers only: each needs a key first")
+        # The commonest count, as a key may end in a number. Of equals, the one that guesses less.
+        return Layout(
+            False, None, max(sorted(numbers, reverse=True), key=numbers.count) or max(numbers), 0
+        )
 
     rows, dim = int(header[1]), int(header[2])
     if not 1 <= dim <= MAX_DIM:
         raise ValueError(f"its header gives {dim:,} dimensions, and the limit is 1 to {MAX_DIM:,}")
     if binary is None:
-        binary = 2 * numbers.count(0) > len(numbers)
+        # Several floats all but never spell printable text.
+        printable = rows * dim >= 4 and _PRINTABLE.fullmatch("".join(lines))
+        binary = 2 * numbers.count(0) > len(numbers) and not printable
     if not binary and len(numbers) > 1 and min(numbers) > dim:
         raise ValueError(
             f"its header gives {dim} dimensions, but its lines end in {min(numbers)} numbers"
@@ -53,7 +61,7 @@ def recognize(sample: bytes, binary: bool | None, encoding: str) -> Layout:
 
 
 def _count_trailing_numbers(line: str) -> int:
-    after_first = re.split(r"[ \t]+", line.strip(" \t"))[1:]
+    after_first = re.split(r"[ \t]+", line.rstrip(" \t"))[1:]
     for count, field in enumerate(reversed(after_first)):
         if not _NUMBER.fullmatch(field):
             return count

@@ -16,8 +16,8 @@ from shallownet.vectors.word2vec_layout import SAMPLE_BYTES, recognize
 _ADVICE = "Vectors.save keeps any vectors exactly"
 
 # Lone surrogates have no UTF-8.
-_UNFIT_FOR_TEXT = re.compile(r"\A\Z|\A[ \t]|[ \t]\Z|[\n\r\ud800-\udfff]")
-_UNFIT_FOR_BINARY = re.compile(r"\A\Z|[ \n\ud800-\udfff]")
+_UNFIT_FOR_TEXT = re.compile(r"\A[ \t]|[ \t]\Z|[\n\r\ud800-\udfff]")
+_UNFIT_FOR_BINARY = re.compile(r"[ \n\ud800-\udfff]")
 
 
 def write_word2vec(

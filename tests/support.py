@@ -41,7 +41,7 @@ def interrupted(after=0.3):
     """Expects Ctrl-C to end a block that would otherwise run for very long."""
     # A timer signal with Ctrl-C's handler. It repeats, as a finalizer may swallow one.
     handler = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    signal.setitimer(signal.ITIMER_REAL, after, 5)
+    signal.setitimer(signal.ITIMER_REAL, after, 1)
     try:
         with pytest.raises(KeyboardInterrupt):
             yield

@@ -5,8 +5,8 @@ namespace shallownet::SN_ISA {
 // Negative samples from a noise distribution.
 //
 // Fetching a random row from memory takes longer than training it. So draws wait in a ring, and
-// each is used a few times while its row is in the cache. Its uses lie many examples apart, so they
-// meet different inputs, and each example still gets independent draws from the distribution.
+// each is used a few times while its row is in the cache. Its uses lie about a window apart, so
+// they meet different inputs, and each example still gets independent draws from the distribution.
 class NegativeRing {
  public:
   NegativeRing(std::span<const AliasCell> noise, size_t per_example)
@@ -43,7 +43,8 @@ class NegativeRing {
 
  private:
   static constexpr size_t kUses = 8;
-  static constexpr size_t kExamplesPerLap = 16;
+  static constexpr size_t kExamplesPerLap = 8;
+  static_assert(kExamplesPerLap % kUses == 0);
   static constexpr size_t kDrawsAtOnce = 64;
 
   // In batches, so that the look-ups in the alias table wait for memory together.

@@ -14,6 +14,7 @@ namespace shallownet::SN_ISA {
 //     G = rate * mistake(H V^T)
 //     U += G V
 //     V += G^T H
+// V is taken six rows at a time, so a row that is listed twice may meet its own earlier update.
 // Pooled, every input row takes the whole of G V, as in word2vec: the gradient step, at m times
 // the rate.
 template <class Loss, bool Pooled>

@@ -8,7 +8,7 @@ import numpy as np
 from tests.reference.random import Random
 
 TOKENS_PER_TASK = 1024
-EXAMPLES_PER_LAP = 16
+EXAMPLES_PER_LAP = 8
 USES_PER_DRAW = 8
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import shallownet as sn
-from shallownet.text.rates import auto_learning_rate
+from shallownet.text.rates import Draws, auto_learning_rate
 from shallownet.text.vocabulary import Vocabulary
 from tests.support import topic_purity, topic_sentences
 
@@ -155,8 +155,15 @@ def test_a_high_loss_on_new_text_is_not_divergence():
 
 
 def test_the_automatic_rate_follows_the_run_and_the_step():
-    many = np.ones(10**6)
-    rates = [auto_learning_rate(tokens, 6, 5, many, many) for tokens in (1e3, 2e8, 1e12)]
-    assert rates == [0.075, 0.05, 0.025]
-    assert auto_learning_rate(2e8, 6, 600, many, many) == pytest.approx(0.01, rel=1e-3)
-    assert auto_learning_rate(2e8, 6, 5, many[:1], many[:1]) == pytest.approx(0.6 / 30)
+    rates = [auto_learning_rate(tokens, Draws(6, 0), Draws(5, 0)) for tokens in (1e3, 2e8, 1e12)]
+    assert rates == [0.1, 0.05, 0.025]
+    assert auto_learning_rate(2e8, Draws(6, 0), Draws(600, 0)) == pytest.approx(0.01)
+    assert auto_learning_rate(2e8, Draws(6, 1), Draws(5, 1)) == pytest.approx(0.6 / 30)
+
+
+@pytest.mark.parametrize("model", ["skipgram", "cbow"])
+def test_the_default_rate_is_stable_on_runs_of_one_token(model):
+    text = np.repeat(np.random.default_rng(0).integers(300, size=(500, 5)), 40, axis=1)
+    trained = fit(text, model=model, window=30, epochs=2, n_threads=2)
+    assert trained.learning_rate_ < 0.03
+    assert np.abs(trained.vectors_.matrix).max() < 20

@@ -12,7 +12,7 @@ from shallownet.engine.tables import RowOrder, Table, check_memory
 from shallownet.engine.threads import count_threads, parallel
 from shallownet.engine.training import Epoch
 from shallownet.text.corpus import Corpus
-from shallownet.text.rates import auto_learning_rate
+from shallownet.text.rates import Draws, auto_learning_rate, chance_alike, chance_repeated
 from shallownet.text.vocabulary import NO_ROW, Vocabulary
 from shallownet.vectors.vectors import Vectors
 
@@ -23,8 +23,8 @@ if TYPE_CHECKING:
 # overshoot. A wider skip-gram window becomes several examples, each with negatives of its own.
 _MAX_SHARING_INPUTS = 10
 
-# Trained weights stay near 1, and a score of 20 already means certainty.
-_LARGEST_SOUND_WEIGHT = 100
+# Trained weights stay below 10 on prose, and near 100 in long CBOW runs on repetitive data.
+_LARGEST_SOUND_WEIGHT = 1000
 _LARGEST_SOUND_LOSS = 3  # as a multiple of the untrained model's
 
 
@@ -75,12 +75,13 @@ class WindowTrainer:
 
         self.threads = self._sharing.threads
         self.epoch_size = corpus.n_tokens
+        repeated = chance_repeated(corpus._tokens, self._text.words[:, 1] / 2**31)
         self.auto_learning_rate = auto_learning_rate(
             tokens=max(corpus.n_tokens, float(counts.sum())) * int(model.epochs),
-            inputs=min(self._window + 1, self._max_inputs),
-            negatives=self._negatives,
-            text=keep * counts,
-            noise=noise,
+            inputs=Draws(
+                min(self._window + 1, self._max_inputs), max(chance_alike(keep * counts), repeated)
+            ),
+            negatives=Draws(max(self._negatives, 1), chance_alike(noise)),
         )
 
     def run_epoch(self, epoch: Epoch) -> float | None:
@@ -141,7 +142,10 @@ class WindowTrainer:
         rows = len(self._vocabulary.keys)
         check_memory(3 * rows, self._dim)  # two tables, and a copy of one for export
         self._input, self._output = Table(rows, self._dim), Table(rows, self._dim)
-        _core.fill_uniform(self._input.weights, 1 / self._dim, self._seed, self._parallel)
+        # Learning grows out of these values, and from tiny ones a short run is spent on starting.
+        # CBOW needs larger ones, as its mean shrinks them.
+        spread = (1 if self._pooled else 0.4) / math.sqrt(self._dim)
+        _core.fill_uniform(self._input.weights, spread, self._seed, self._parallel)
         if earlier is not None:
             self._input.load(earlier.vectors_.matrix, self._order, self._parallel)
             self._output.load(earlier.output_weights_, self._order, self._parallel)

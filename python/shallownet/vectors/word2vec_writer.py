@@ -35,14 +35,16 @@ def write_word2vec(
 
 
 def _encode_keys(keys: list[Key], binary: bool) -> list[bytes]:
-    texts = list(map(str, keys))
-    unfit = next(filter((_UNFIT_FOR_BINARY if binary else _UNFIT_FOR_TEXT).search, texts), None)
-    if unfit is not None:
-        kind = "binary" if binary else "text"
-        raise ValueError(f"the word2vec {kind} format cannot hold the key {unfit!r}. {_ADVICE}")
-    if len(set(texts)) < len(texts):
+    unfit = _UNFIT_FOR_BINARY if binary else _UNFIT_FOR_TEXT
+    encoded: dict[bytes, None] = {}
+    for key in map(str, keys):
+        if unfit.search(key):
+            kind = "binary" if binary else "text"
+            raise ValueError(f"the word2vec {kind} format cannot hold the key {key!r}. {_ADVICE}")
+        encoded[key.encode()] = None
+    if len(encoded) < len(keys):
         raise ValueError(f"an integer key and a string key would be written alike. {_ADVICE}")
-    return list(map(str.encode, texts))
+    return list(encoded)
 
 
 def _blocks(keys: list[bytes], matrix: NDArray[np.float32], binary: bool) -> Iterator[bytes]:

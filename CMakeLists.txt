@@ -31,11 +31,15 @@ pybind11_add_module(_core
   cpp/bindings/corpus.cpp
   cpp/bindings/engine.cpp
   cpp/bindings/module.cpp
+  cpp/bindings/products.cpp
+  cpp/bindings/recommenders.cpp
+  cpp/bindings/sparse.cpp
   cpp/bindings/vectors.cpp
   cpp/bindings/word2vec.cpp
   cpp/core/alias.cpp
   cpp/core/dispatch.cpp
   cpp/core/parallel.cpp
+  cpp/core/sparse.cpp
   cpp/core/table.cpp
   cpp/text/corpus_builder.cpp
   cpp/text/dictionary.cpp

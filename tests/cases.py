@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 import shallownet as sn
-from tests.support import topic_sentences
+from tests.support import taste_table, topic_sentences
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -27,6 +28,22 @@ WORDS = Family(
     weights=lambda model: [model.vectors_.matrix, model.output_weights_],
     answer=lambda model: [model.vectors_.similarity("a0", key) for key in ("a1", "b1", "c2")],
 )
+
+
+def _tastes(rated):
+    return Family(
+        data=lambda seed: (pa.table(taste_table(20_000, seed, 300, 400, rated)),),
+        validation=lambda seed: pa.table(taste_table(3000, seed, 300, 400, rated)),
+        empty=(sn.Interactions([], [], []),),
+        weights=lambda model: [model.user_factors_, model.item_factors_, model.item_biases_],
+        answer=lambda model: [
+            *model.predict(0, [0, 1]).tolist(),
+            *model.recommend(1).scores.tolist(),
+        ],
+    )
+
+
+RATINGS, FEEDBACK = _tastes(rated=True), _tastes(rated=False)
 
 
 class Case(NamedTuple):
@@ -50,4 +67,13 @@ CASES = [
     Case("skipgram", WORDS, sn.Word2Vec, {"dim": 13, "subsample": 0.01}),
     Case("cbow", WORDS, sn.Word2Vec, {"dim": 13, "model": "cbow", "subsample": 0}),
     Case("skipgram-softmax", WORDS, sn.Word2Vec, {"dim": 13, "loss": "softmax"}),
+    Case("ratings", RATINGS, sn.MatrixFactorization, {"dim": 5, "epochs": 8}),
+    Case("nmf", RATINGS, sn.MatrixFactorization, {"dim": 5, "biases": False, "non_negative": True}),
+    Case("als", FEEDBACK, sn.ALS, {"dim": 5, "epochs": 5}),
+    Case("bpr", FEEDBACK, sn.BPR, {"dim": 5, "epochs": 5}),
+    Case("logistic-mf", FEEDBACK, sn.LogisticMF, {"dim": 5, "epochs": 5}),
+    Case("softmax-mf", FEEDBACK, sn.SoftmaxMF, {"dim": 5, "epochs": 5}),
 ]
+
+WITH_A_RATE = [case for case in CASES if "learning_rate" in case.make().get_params()]
+RECOMMENDERS = [case for case in CASES if case.family in (RATINGS, FEEDBACK)]

@@ -9,6 +9,9 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 
+from shallownet.engine.sparse import Entries
+from shallownet.engine.threads import parallel
+
 TOPICS = "abcd"
 
 
@@ -24,6 +27,25 @@ def topic_sentences(n=600, seed=0, words=12, length=10):
 def topic_purity(vectors):
     """The share of nearest neighbours that are of the word's own topic."""
     return np.mean([k[0] == other[0] for k in vectors for other, _ in vectors.most_similar(k, n=5)])
+
+
+def taste_table(n=9000, seed=0, users=400, items=240, rated=False):
+    """Columns of user, item and value. A user likes the items of the same remainder by 4.
+
+    Ratings are about 4 for those and 2 for others. Without `rated`, users meet few others.
+    """
+    rng = np.random.default_rng(seed)
+    user, item = rng.integers(users, size=n), rng.integers(items, size=n)
+    item = np.where(rng.random(n) < (0.3 if rated else 0.95), item // 4 * 4 + user % 4, item)
+    value = 2 + 2 * (item % 4 == user % 4) + rng.choice([-0.5, 0, 0.5], n)
+    return {"user": user, "item": item, "value": value if rated else rng.integers(1, 4, n)}
+
+
+def sparse_rows(matrix):
+    """The cells of a dense matrix that are not zero."""
+    rows, columns = (index.astype(np.int32) for index in np.nonzero(matrix))
+    entries = Entries(rows, columns, matrix[rows, columns].astype(np.float32), matrix.shape)
+    return entries.compress(True, parallel(1))
 
 
 def run_python(code, **environment):

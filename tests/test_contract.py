@@ -11,13 +11,16 @@ import pytest
 from sklearn.base import clone
 
 import shallownet as sn
-from tests.cases import CASES, FIXTURES
+from tests.cases import CASES, FIXTURES, WITH_A_RATE
 from tests.support import interrupted
 
 
 @pytest.fixture(params=CASES, ids=lambda case: case.name)
 def case(request):
     return request.param
+
+
+each_with_a_rate = pytest.mark.parametrize("case", WITH_A_RATE, ids=lambda case: case.name)
 
 
 def losses(model):
@@ -55,7 +58,7 @@ def test_each_bad_parameter_is_named(case, bad):
 
 
 def test_numpy_scalars_are_parameters_too(case, tmp_path):
-    model = case.fit(epochs=np.int64(2), learning_rate=np.float32(0.01), random_state=np.uint8(1))
+    model = case.fit(epochs=np.int64(2), tol=np.float32(0.01), random_state=np.uint8(1))
     model.save(tmp_path / "model")
     assert sn.load(tmp_path / "model").get_params() == model.get_params()
 
@@ -72,7 +75,7 @@ def test_fit_learns_and_keeps_a_history(case, isa, n_threads):
     params = model.get_params()
     assert model.fit(*data) is model
     assert model.get_params() == params
-    np.testing.assert_equal(data, case.family.data(0))
+    assert data == case.family.data(0)
     assert [record["epoch"] for record in model.history_] == [1, 2, 3, 4]
     assert all(r["seconds"] > 0 and r["validation_score"] is None for r in model.history_)
     assert 0 < losses(model)[-1] < losses(model)[0]
@@ -135,6 +138,7 @@ def test_held_out_score_rises(case):
     assert scores[-1] > scores[0]
 
 
+@each_with_a_rate
 @pytest.mark.parametrize(
     ("scores", "best"), [([1, 3, 2, 2, 2], 1), ([1, 3, 2, 3.05, 2], 3), ([1, 3, 2, 2, 9], 4)]
 )
@@ -159,6 +163,7 @@ def test_validation_must_return_a_number(case, score):
         case.fit(lambda model: score)
 
 
+@each_with_a_rate
 @pytest.mark.parametrize("rate", [5, 1e3, 1e30, 1e300])
 def test_divergence_names_the_rate_in_that_epoch(case, isa, rate):
     model = case.make(learning_rate=rate)
@@ -172,8 +177,9 @@ def test_a_failed_fit_loses_nothing(case):
     model = case.fit()
     with pytest.raises(ZeroDivisionError):
         model.set_params(callback=lambda model: 1 / 0).partial_fit(*case.family.data(1))
-    with pytest.raises(sn.DivergenceError):
-        model.set_params(callback=None, learning_rate=1e6).partial_fit(*case.family.data(1))
+    if case in WITH_A_RATE:
+        with pytest.raises(sn.DivergenceError):
+            model.set_params(callback=None, learning_rate=1e6).partial_fit(*case.family.data(1))
     assert case.same_weights(model, case.fit())
     assert losses(model) == losses(case.fit())
 
@@ -222,7 +228,7 @@ def test_a_saved_model_is_whole(case, way, tmp_path):
     else:
         loaded = sn.load(tmp_path / "model", mmap=way == "mmap")
     assert type(loaded) is type(model)
-    np.testing.assert_equal(vars(loaded), vars(model))
+    np.testing.assert_equal(vars(loaded), model._state())
     assert case.family.answer(loaded) == case.family.answer(model)
     assert all(w.flags.writeable != (way == "mmap") for w in case.family.weights(loaded))
 

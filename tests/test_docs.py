@@ -5,15 +5,18 @@ import importlib
 import re
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import shallownet as sn
-from tests.support import run_python
+from tests.support import run_python, taste_table
 
 ROOT = Path(__file__).parent.parent
 
 
-@pytest.mark.parametrize("name", ["Corpus", "Vectors", "Word2Vec"])
+@pytest.mark.parametrize(
+    "name", ["ALS", "BPR", "Corpus", "Interactions", "MatrixFactorization", "Vectors", "Word2Vec"]
+)
 def test_docstring_example(name):
     result = doctest.testmod(importlib.import_module(getattr(sn, name).__module__))
     assert result.attempted > 0
@@ -32,6 +35,9 @@ def test_the_manuals_code_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("corpus.txt", "more.txt"):
         Path(name).write_text("the king is a man\nthe queen is a woman\n" * 100)
+    table = taste_table(rated=True) | {"timestamp": range(9000)}
+    pd.DataFrame(table).rename(columns={"value": "rating"}).to_csv("ratings.csv", index=False)
+    pd.DataFrame(taste_table()).to_parquet("plays.parquet")
     names = {}
     for code in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL):
         exec(code, names)

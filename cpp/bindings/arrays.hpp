@@ -8,6 +8,7 @@
 #include <span>
 #include <stdexcept>
 
+#include "core/sparse.hpp"
 #include "core/views.hpp"
 
 namespace shallownet {
@@ -47,6 +48,23 @@ MatrixView<T> matrix_of(py::array array) {
           "a matrix's rows are not contiguous");
   return {data_of<T>(array), static_cast<size_t>(array.shape(0)),
           static_cast<size_t>(array.shape(1)), static_cast<size_t>(array.strides(0) / kCell)};
+}
+
+// Indices are signed in NumPy and SciPy. Here a negative one is simply out of range.
+inline std::span<const uint32_t> indices_of(const py::array& array) {
+  return span_of<const uint32_t, std::int32_t>(array);
+}
+
+// From a tuple of offsets, columns and values.
+template <class Rows = SparseRows>
+Rows sparse_of(const py::tuple& arrays) {
+  const Rows rows{span_of<typename decltype(Rows::offsets)::element_type, std::int64_t>(arrays[0]),
+                  span_of<typename decltype(Rows::columns)::element_type, std::int32_t>(arrays[1]),
+                  span_of<typename decltype(Rows::values)::element_type>(arrays[2])};
+  require(!rows.offsets.empty() && rows.offsets.back() <= rows.columns.size() &&
+              rows.columns.size() <= rows.values.size(),
+          "a sparse matrix's arrays do not match");
+  return rows;
 }
 
 // `padded` holds `dim` columns of weights and then the padding.

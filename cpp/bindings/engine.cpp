@@ -47,10 +47,17 @@ void register_engine(py::module_& module) {
 
   module.def("loss_names",
              [] { return std::vector(kernels().losses.begin(), kernels().losses.end()); });
-  module.def("judge", [](std::string_view loss, py::array scores, size_t target) {
+  module.def("judge_target", [](std::string_view loss, py::array scores, size_t target) {
     const auto view = matrix_of<float>(scores);
     require(view.stride == view.columns && target < view.columns, "bad scores or target");
-    return kernels().judge(loss, view, target);
+    return kernels().judge_target(loss, view, target);
+  });
+  module.def("judge_labels", [](std::string_view loss, py::array scores, size_t observed,
+                                std::vector<float> labels) {
+    const auto view = span_of<float>(scores);
+    require(observed > 0 && observed <= std::min(view.size(), kMaxObserved), "bad observed");
+    labels.resize(view.size() + kCacheLineFloats);
+    return kernels().judge_labels(loss, view, observed, labels);
   });
 }
 

@@ -14,10 +14,8 @@ void register_word2vec(py::module_& module) {
          std::string_view loss, bool pool_inputs, py::array tokens, py::array words,
          py::array noise, size_t window, size_t max_inputs, size_t negatives, uint64_t seed,
          std::pair<double, double> rates, const Parallel& parallel) {
-        const FactorModel model{table_of(input, dim),
-                                table_of(output, dim),
-                                {hot_rows.first, hot_rows.second},
-                                loss,
+        const HotRows hot{hot_rows.first, hot_rows.second};
+        const FactorModel model{table_of(input, dim), table_of(output, dim), loss, hot, hot,
                                 pool_inputs};
         const WindowOptions options{span_of<const Token>(tokens),
                                     span_of<const WordUse, uint32_t>(words),

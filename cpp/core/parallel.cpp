@@ -169,6 +169,14 @@ bool Worker::cancelled() {
   return loop_.cancelled();
 }
 
+bool Worker::wait_for(const std::atomic<bool>& flag) {
+  while (!flag.load(std::memory_order_acquire)) {
+    if (cancelled()) return false;
+    std::this_thread::yield();
+  }
+  return true;
+}
+
 std::optional<size_t> Worker::next_task() { return cancelled() ? std::nullopt : loop_.take_task(); }
 
 void run_workers(const Parallel& parallel, size_t tasks, const std::function<void(Worker&)>& body) {

@@ -1,6 +1,7 @@
 // The one parallel loop. Only parallel.cpp knows how threads are made.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <optional>
 
@@ -32,6 +33,9 @@ class Worker {
 
   // For use inside a task that may outlast a few milliseconds.
   bool cancelled();
+
+  // Waits for a lower task to raise a flag. False if the loop is cancelled first.
+  bool wait_for(const std::atomic<bool>& flag);
 
  private:
   Loop& loop_;

@@ -19,11 +19,12 @@ class TopMatches {
  public:
   explicit TopMatches(size_t n) : n_(n) {}
 
+  // A lower score cannot enter.
+  float bar() const { return bar_; }
+
   void offer(Match match) {
-    if (!(match.score >= bar_)) [[likely]]
-      return;
-    matches_.push_back(match);
-    if (matches_.size() > 2 * n_) drop_losers();
+    if (match.score >= bar_) [[unlikely]]
+      admit(match);
   }
 
   // The best of all, best first. `tops` is not empty.
@@ -32,9 +33,13 @@ class TopMatches {
     for (const TopMatches& top : tops) {
       for (const Match match : top.matches_) all.offer(match);
     }
-    std::ranges::sort(all.matches_, Better{});
-    all.matches_.resize(std::min(all.n_, all.matches_.size()));
-    return std::move(all.matches_);
+    return all.take();
+  }
+
+  // Best first. Leaves none behind.
+  std::vector<Match> take() {
+    std::ranges::sort(matches_, Better{});
+    return std::move(matches_);
   }
 
  private:
@@ -44,11 +49,19 @@ class TopMatches {
     }
   };
 
-  void drop_losers() {
-    std::ranges::nth_element(matches_, matches_.begin() + static_cast<std::ptrdiff_t>(n_),
-                             Better{});
-    bar_ = matches_[n_].score;
-    matches_.resize(n_);
+  // Once there are n matches, they are a heap with the worst in front.
+  void admit(Match match) {
+    if (matches_.size() < n_) {
+      matches_.push_back(match);
+      if (matches_.size() < n_) return;
+      std::ranges::make_heap(matches_, Better{});
+    } else {
+      if (n_ == 0 || !Better{}(match, matches_[0])) return;
+      std::ranges::pop_heap(matches_, Better{});
+      matches_.back() = match;
+      std::ranges::push_heap(matches_, Better{});
+    }
+    bar_ = matches_[0].score;
   }
 
   size_t n_;

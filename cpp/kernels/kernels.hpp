@@ -6,6 +6,7 @@
 
 #include "core/alias.hpp"
 #include "core/parallel.hpp"
+#include "core/sparse.hpp"
 #include "core/top_matches.hpp"
 #include "core/views.hpp"
 #include "text/token.hpp"
@@ -30,17 +31,31 @@ struct LossTotal {
 
 // The leading rows of a table, of which each thread trains a copy of its own.
 struct HotRows {
-  size_t count;
-  float share;  // how much of a copy's change reaches the table
+  size_t count = 0;
+  float share = 1;  // how much of a copy's change reaches the table
+};
+
+// For each column of a table, padding included. Infinite where there is none.
+struct ColumnBounds {
+  std::span<const float> lowest;
+  std::span<const float> highest;
 };
 
 // The two tables of the factor step, and how it uses them.
 struct FactorModel {
   Table input;
   Table output;
-  HotRows hot;
   std::string_view loss;
-  bool pool_inputs;  // one hidden vector, the inputs' mean, in place of one for each input
+  HotRows hot_inputs = {};
+  HotRows hot_outputs = {};
+  bool pool_inputs = false;  // one hidden vector, the inputs' mean, in place of one for each input
+
+  // With labelled examples only.
+  std::span<const float> input_l2 = {};  // for each row
+  std::span<const float> output_l2 = {};
+  ColumnBounds input_bounds = {};
+  ColumnBounds output_bounds = {};
+  bool frozen_outputs = false;
 };
 
 // What becomes of one corpus word's tokens.
@@ -59,17 +74,81 @@ struct WindowOptions {
   uint64_t seed;
 };
 
+// The most observed entries that an example may have.
+inline constexpr size_t kMaxObserved = 32;
+
+struct BlockOptions {
+  SparseRows blocks;  // as cut_into_blocks leaves them, with a cache line to spare after the values
+  std::span<const uint32_t> rows;
+  size_t groups;
+  bool few_columns;  // the output rows of a group stay in the cache
+  size_t max_observed;
+  uint64_t seed;
+};
+
+struct HistoryOptions {
+  SparseRows labels;
+  std::span<const float> weights;    // how often an epoch takes each entry; none means once
+  std::span<const AliasCell> noise;  // over the columns
+  size_t max_observed;
+  size_t negatives;       // draws for each observed entry
+  bool independent_rows;  // a row's examples do not depend on the other rows
+  uint64_t seed;
+};
+
+struct LeastSquares {
+  Table X;  // the rows to solve for
+  Table Y;
+  Table gram;  // Y^T Y + l2 I
+  SparseRows entries;
+  float alpha;
+  size_t steps;
+};
+
+inline constexpr size_t kPanelItems = 64;
+
+struct TopSearch {
+  ConstMatrix queries;
+  std::span<const float> panels;    // each is the transpose of kPanelItems items' vectors
+  std::span<const float> longest;   // for each panel, a bound on the norms from there on
+  std::span<const uint32_t> items;  // the item at each position of the panels
+  size_t n;
+  std::span<const uint32_t> denied;             // sorted items that no query gets
+  SparseRows excluded;                          // with sorted rows
+  std::span<const std::int32_t> excluded_rows;  // for each query, or none
+};
+
+// Each query has n slots, of which it fills the leading ones, best first.
+struct TopLists {
+  uint32_t* items;
+  float* scores;
+  uint32_t* lengths;
+};
+
+struct PickedRows {
+  ConstMatrix matrix;
+  std::span<const std::int32_t> rows;
+};
+
 struct Kernels {
   const char* isa;
   std::span<const std::string_view> losses;
 
-  // Overwrites the scores with the mistakes and returns the summed loss. For tests.
-  float (*judge)(std::string_view loss, Matrix scores, size_t target);
+  // These overwrite the scores with the mistakes and return the summed loss. For tests.
+  double (*judge_target)(std::string_view loss, Matrix scores, size_t target);
+  double (*judge_labels)(std::string_view loss, std::span<float> scores, size_t observed,
+                         std::span<const float> labels);
 
-  // One pass of the factor step over a corpus.
+  // One pass of the factor step over a source.
   LossTotal (*train_windows)(const FactorModel&, const WindowOptions&, Rates, const Parallel&);
+  LossTotal (*train_blocks)(const FactorModel&, const BlockOptions&, Rates, const Parallel&);
+  LossTotal (*train_histories)(const FactorModel&, const HistoryOptions&, Rates, const Parallel&);
 
-  // The n rows of highest cosine with a unit direction.
+  // Each of these is described in cpp/solvers.
+  void (*gram_matrix)(Table Y, Table gram, const Parallel&);
+  double (*solve_least_squares)(const LeastSquares&, const Parallel&);
+  void (*top_products)(const TopSearch&, TopLists, const Parallel&);
+  void (*pair_products)(PickedRows left, PickedRows right, float* products, const Parallel&);
   std::vector<Match> (*nearest)(ConstMatrix rows, const float* direction, size_t n,
                                 const Parallel&);
 };

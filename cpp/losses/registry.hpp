@@ -2,7 +2,10 @@
 #pragma once
 
 #include "losses/logistic.hpp"
+#include "losses/pairwise_logistic.hpp"
+#include "losses/sampled_softmax.hpp"
 #include "losses/softmax.hpp"
+#include "losses/squared.hpp"
 
 namespace shallownet::SN_ISA {
 
@@ -10,15 +13,25 @@ template <class... Loss>
 struct LossList {
   static constexpr std::array<std::string_view, sizeof...(Loss)> kNames{Loss::kName...};
 
-  // Calls use(Loss{}) for the loss of that name.
+  // Returns use(Loss{}) for the loss of that name, if it is of a kind that `use` accepts.
   template <class Use>
-  static void with(std::string_view name, Use&& use) {
-    if (!((name == Loss::kName && (use(Loss{}), true)) || ...)) {
-      throw std::invalid_argument("unknown loss: " + std::string(name));
+  static LossTotal with(std::string_view name, Use&& use) {
+    LossTotal total;
+    const auto attempt = [&](auto loss) {
+      if constexpr (std::is_invocable_v<Use, decltype(loss)>) {
+        if (name != loss.kName) return false;
+        total = use(loss);
+        return true;
+      }
+      return false;
+    };
+    if (!(attempt(Loss{}) || ...)) {
+      throw std::invalid_argument("this step has no loss called " + std::string(name));
     }
+    return total;
   }
 };
 
-using Losses = LossList<Logistic, Softmax>;
+using Losses = LossList<Squared, Logistic, Softmax, PairwiseLogistic, SampledSoftmax>;
 
 }  // namespace shallownet::SN_ISA

@@ -5,35 +5,46 @@
 
 namespace shallownet::SN_ISA {
 
+struct Exponentials {
+  float shift;  // the highest score
+  float total;
+};
+
+// Overwrites each score s with e^(s - shift). Rewrites, unchanged, up to kLanes floats past the
+// end.
+SN_INLINE Exponentials exponentiate(float* s, size_t count) {
+  Vec highest = splat(s[0]);
+  for (size_t at = 0; at < count; at += kLanes) {
+    highest = first_lanes(count - at) ? max(load(s + at), highest) : highest;
+  }
+  float shift = highest[0];
+  for (size_t lane = 1; lane < kLanes; ++lane) shift = std::max(shift, highest[lane]);
+
+  Vec totals{};
+  for (size_t at = 0; at < count; at += kLanes) {
+    const IntVec inside = first_lanes(count - at);
+    const Vec scores = load(s + at);
+    const Vec e = exp_nonpositive(where(inside, scores - shift));
+    totals += where(inside, e);
+    store(s + at, inside ? e : scores);
+  }
+  return {shift, sum(totals)};
+}
+
 // For scores s and the right index t, with p = e^s / sum(e^s):
 //     value = -log p[t],    mistake[j] = (j == t) - p[j]
 struct Softmax {
   static constexpr std::string_view kName = "softmax";
 
-  // Reads and rewrites, unchanged, up to kLanes floats past the end.
+  // Leaves the floats past the end unchanged: they may be the next row's.
   static float judge_row(float* s, size_t count, size_t t) {
-    Vec highest = splat(s[t]);
-    for (size_t at = 0; at < count; at += kLanes) {
-      highest = first_lanes(count - at) ? max(load(s + at), highest) : highest;
-    }
-    float shift = highest[0];
-    for (size_t lane = 1; lane < kLanes; ++lane) shift = std::max(shift, highest[lane]);
-    const float shortfall = shift - s[t];
-
-    Vec totals{};
-    for (size_t at = 0; at < count; at += kLanes) {
-      const IntVec inside = first_lanes(count - at);
-      const Vec scores = load(s + at);
-      const Vec e = exp_nonpositive(where(inside, scores - shift));
-      totals += where(inside, e);
-      store(s + at, inside ? e : scores);
-    }
-    const float total = sum(totals);
+    const float right = s[t];
+    const auto [shift, total] = exponentiate(s, count);
     for (size_t at = 0; at < count; at += kLanes) {
       store(s + at, load(s + at) * (first_lanes(count - at) ? splat(-1 / total) : splat(1)));
     }
     s[t] += 1;
-    return shortfall + std::log(total);
+    return shift - right + std::log(total);
   }
 };
 

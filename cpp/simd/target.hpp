@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <bit>
 #include <cmath>
 #include <cstring>
@@ -22,6 +23,7 @@
 
 #include "core/alias.hpp"
 #include "core/aligned.hpp"
+#include "core/hops.hpp"
 #include "core/parallel.hpp"
 #include "core/random.hpp"
 #include "core/views.hpp"

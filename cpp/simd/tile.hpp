@@ -27,15 +27,17 @@ SN_INLINE void run_narrow_tile(const Tile& tile, size_t i, size_t j, size_t colu
   }
 }
 
-// Covers rows i .. rows - 1 with tiles of R rows, and what is left with lower ones.
-template <size_t R = kTileRows, class Tile>
+// Covers rows i .. rows - 1 with tiles of R x C, and what is left with smaller ones. A single row
+// has registers to spare, and takes `Wide` columns.
+template <size_t R = kTileRows, size_t C = kTileColumns, size_t Wide = C, class Tile>
 SN_INLINE void for_each_tile(const Tile& tile, size_t rows, size_t columns, size_t i = 0) {
+  constexpr size_t kColumns = R == 1 ? Wide : C;
   for (; i + R <= rows; i += R) {
     size_t j = 0;
-    for (; j + kTileColumns <= columns; j += kTileColumns) tile.template run<R, kTileColumns>(i, j);
-    run_narrow_tile<R, kTileColumns - 1>(tile, i, j, columns - j);
+    for (; j + kColumns <= columns; j += kColumns) tile.template run<R, kColumns>(i, j);
+    run_narrow_tile<R, kColumns - 1>(tile, i, j, columns - j);
   }
-  if constexpr (R > 1) for_each_tile<R / 2>(tile, rows, columns, i);
+  if constexpr (R > 1) for_each_tile<R / 2, C, Wide>(tile, rows, columns, i);
 }
 
 struct DotTile {
@@ -67,11 +69,13 @@ struct DotTile {
 };
 
 // Keeps a vector's width of C rows of B, and of their change, in registers while all of A passes.
+template <class Move>
 struct GradientTile {
   Rows a, b;
   const float* g;
   size_t width;
   float* a_change;
+  Move move;
 
   template <size_t, size_t C>
   SN_INLINE void run(size_t, size_t j) const {
@@ -93,8 +97,62 @@ struct GradientTile {
       }
       // Each row is read again after the one before is written, as the two may be the same.
       SN_UNROLL
-      for (size_t c = 0; c < C; ++c) add_to(b.row[j + c] + at, right_change[c]);
+      for (size_t c = 0; c < C; ++c) {
+        float* const cells = b.row[j + c] + at;
+        move.row(j + c)(cells, load(cells), right_change[c]);
+      }
     }
+  }
+};
+
+// For a single row A. Keeps C vectors of it, and of its change, in registers while all of B passes.
+template <class Move>
+struct RowGradientTile {
+  const float* a;
+  Rows b;
+  const float* g;
+  float* a_change;
+  Move move;
+
+  template <size_t, size_t C>
+  SN_INLINE void run(size_t, size_t first) const {
+    Vec left[C], left_change[C] = {};
+    SN_UNROLL
+    for (size_t c = 0; c < C; ++c) left[c] = load(a + (first + c) * kLanes);
+    for (size_t j = 0; j < b.count; ++j) {
+      float* const cells = b.row[j] + first * kLanes;
+      const Vec weight = splat(g[j]);
+      const auto move_row = move.row(j);
+      SN_UNROLL
+      for (size_t c = 0; c < C; ++c) {
+        const Vec right = load_once(cells + c * kLanes);
+        left_change[c] += weight * right;
+        move_row(cells + c * kLanes, right, weight * left[c]);
+      }
+    }
+    SN_UNROLL
+    for (size_t c = 0; c < C; ++c) store(a_change + (first + c) * kLanes, left_change[c]);
+  }
+};
+
+// Keeps C vectors of the sum in registers while all of B passes.
+struct CombinationTile {
+  Rows b;
+  const float* weights;
+  float* total;
+
+  template <size_t, size_t C>
+  SN_INLINE void run(size_t, size_t j) const {
+    Vec sums[C];
+    SN_UNROLL
+    for (size_t c = 0; c < C; ++c) sums[c] = load(total + (j + c) * kLanes);
+    for (size_t k = 0; k < b.count; ++k) {
+      const float* const row = b.row[k] + j * kLanes;
+      SN_UNROLL
+      for (size_t c = 0; c < C; ++c) sums[c] += weights[k] * load(row + c * kLanes);
+    }
+    SN_UNROLL
+    for (size_t c = 0; c < C; ++c) store(total + (j + c) * kLanes, sums[c]);
   }
 };
 
@@ -102,14 +160,30 @@ struct GradientTile {
 
 // products = A B^T, row by row.
 SN_INLINE void dot_products(Rows a, Rows b, size_t width, float* products) {
-  detail::for_each_tile(detail::DotTile{a, b, width, products}, a.count, b.count);
+  detail::for_each_tile<detail::kTileRows, detail::kTileColumns, 8>(
+      detail::DotTile{a, b, width, products}, a.count, b.count);
 }
 
 // The way back through dot_products, for a matrix G laid out like its result:
 //     a_change = G B,    B += G^T A
-// B is taken kTileColumns rows at a time. A row that is listed twice gets both changes.
-SN_INLINE void backpropagate(Rows a, Rows b, const float* g, size_t width, float* a_change) {
-  detail::for_each_tile<1>(detail::GradientTile{a, b, g, width, a_change}, 1, b.count);
+// where move.row(j)(cells, their value, change) does the addition for some cells of row j of B.
+// A row that is listed twice gets both changes. B is taken kTileColumns rows at a time or, if A is
+// known to be a `Single` row, one at a time.
+template <bool Single, class Move>
+SN_INLINE void backpropagate(Rows a, Rows b, const float* g, size_t width, float* a_change,
+                             Move move) {
+  if constexpr (Single) {
+    detail::for_each_tile<1, 5 * SN_VECTOR_REGISTERS / 16>(
+        detail::RowGradientTile<Move>{a.row[0], b, g, a_change, move}, 1, width / kLanes);
+  } else {
+    detail::for_each_tile<1>(detail::GradientTile<Move>{a, b, g, width, a_change, move}, 1,
+                             b.count);
+  }
+}
+
+// total += weights^T B
+SN_INLINE void add_combination(Rows b, const float* weights, size_t width, float* total) {
+  detail::for_each_tile<1, 8>(detail::CombinationTile{b, weights, total}, 1, width / kLanes);
 }
 
 }  // namespace shallownet::SN_ISA

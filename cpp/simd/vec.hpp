@@ -28,6 +28,7 @@ SN_INLINE Vec load_once(const float* from) {
 SN_INLINE void add_to(float* to, Vec value) { store(to, load(to) + value); }
 SN_INLINE Vec splat(float value) { return value - Vec{}; }
 SN_INLINE Vec max(Vec a, Vec b) { return a > b ? a : b; }
+SN_INLINE Vec min(Vec a, Vec b) { return a < b ? a : b; }
 SN_INLINE Vec abs(Vec value) { return (Vec)((IntVec)value & 0x7fffffff); }
 
 // A mask of the lanes below `count`, which is under 2^31.
@@ -36,6 +37,18 @@ SN_INLINE IntVec first_lanes(size_t count) {
   SN_UNROLL
   for (size_t lane = 0; lane < kLanes; ++lane) lanes[lane] = static_cast<std::int32_t>(lane);
   return lanes < static_cast<std::int32_t>(count);
+}
+
+// Bit i is set if lane i is in the mask.
+SN_INLINE uint32_t lane_bits(IntVec mask) {
+  IntVec bits{};
+  SN_UNROLL
+  for (size_t lane = 0; lane < kLanes; ++lane) bits[lane] = 1 << lane;
+  bits &= mask;
+  std::int32_t all = 0;
+  SN_UNROLL
+  for (size_t lane = 0; lane < kLanes; ++lane) all |= bits[lane];
+  return static_cast<uint32_t>(all);
 }
 
 // Zero in the lanes outside the mask.
@@ -77,5 +90,15 @@ SN_INLINE Quad sum_each(Vec a, Vec b, Vec c, Vec d) {
 }
 
 SN_INLINE float sum(Vec value) { return sum_each(value, value, value, value)[0]; }
+
+// Of any length and alignment.
+SN_INLINE float dot(const float* x, const float* y, size_t size) {
+  Vec sums{};
+  size_t at = 0;
+  for (; at + kLanes <= size; at += kLanes) sums += load(x + at) * load(y + at);
+  float total = sum(sums);
+  for (; at < size; ++at) total += x[at] * y[at];
+  return total;
+}
 
 }  // namespace shallownet::SN_ISA

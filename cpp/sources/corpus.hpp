@@ -22,19 +22,12 @@ class CorpusStretches {
   }
 
   explicit CorpusStretches(const WindowOptions& options)
-      : options_(options), subsampling_(Random(options.seed).fork(0)) {
-    // Tasks hop through the corpus, so that each topic meets high and low rates alike, however
-    // the text is sorted. Steps of the golden ratio spread most evenly.
-    const size_t stretches = count(options);
-    hop_ = static_cast<size_t>(0.6180339887 * static_cast<double>(stretches));
-    while (std::gcd(hop_, stretches) > 1) ++hop_;
-    first_ = Random(options.seed).peek(1);
-  }
+      : options_(options),
+        subsampling_(Random(options.seed).fork(0)),
+        order_(count(options), Random(options.seed).peek(1)) {}
 
   void read(size_t task, Stretch& stretch) const {
-    const auto index =
-        static_cast<size_t>((first_ + static_cast<__uint128_t>(task) * hop_) % count(options_));
-    const size_t begin = index * kTokensPerTask;
+    const size_t begin = order_[task] * kTokensPerTask;
     const size_t end = std::min(begin + kTokensPerTask, options_.tokens.size());
     stretch.tokens.resize(kTokensPerTask + 2 * options_.window + 1);
     Token* const first = stretch.tokens.data() + options_.window;
@@ -81,8 +74,7 @@ class CorpusStretches {
 
   const WindowOptions& options_;
   Random subsampling_;
-  size_t hop_;
-  uint64_t first_;
+  Hops order_;
 };
 
 }  // namespace shallownet::SN_ISA

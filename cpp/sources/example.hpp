@@ -10,10 +10,19 @@
 namespace shallownet::SN_ISA {
 
 // Each input row should pick outputs[target] out of the output rows.
-struct Example {
+struct TargetExample {
   std::span<const uint32_t> inputs;
   std::span<const uint32_t> outputs;
   size_t target;
+};
+
+// One input row, and a label for each output row. The leading outputs were observed, and the rest
+// sampled. The labels may be read a whole vector past their end.
+struct LabelledExample {
+  std::span<const uint32_t, 1> inputs;
+  std::span<const uint32_t> outputs;
+  size_t observed;
+  const float* labels;
 };
 
 struct ExampleSize {

@@ -9,8 +9,8 @@ namespace shallownet::SN_ISA {
 // they meet different inputs, and each example still gets independent draws from the distribution.
 class NegativeRing {
  public:
-  NegativeRing(std::span<const AliasCell> noise, size_t per_example)
-      : noise_(noise), per_example_(per_example), ring_(kExamplesPerLap * per_example + 1) {}
+  NegativeRing(std::span<const AliasCell> noise, size_t most_per_example)
+      : noise_(noise), ring_(kExamplesPerLap * most_per_example + 1) {}
 
   void restart(Random random) {
     random_ = random;
@@ -19,20 +19,20 @@ class NegativeRing {
     taken_ = replaced_ = credit_ = 0;
   }
 
-  // Writes one example's draws, except those that equal its target, and returns their end.
-  template <class Sink>
-  SN_INLINE uint32_t* take(uint32_t target, uint32_t* out, Sink& sink) {
+  // Makes `count` draws, writes those that are not unwanted, and returns their end.
+  template <class Unwanted, class Sink>
+  SN_INLINE uint32_t* take(size_t count, Unwanted unwanted, uint32_t* out, Sink& sink) {
     const size_t size = ring_.size();
     size_t at = taken_;
-    for (size_t left = per_example_; left > 0; --left) {
-      if (ring_[at] != target) [[likely]]
+    for (size_t left = count; left > 0; --left) {
+      if (!unwanted(ring_[at])) [[likely]]
         *out++ = ring_[at];
       at = at + 1 == size ? 0 : at + 1;
     }
     taken_ = at;
     // Every kUses-th entry that was taken makes way. The ring is one longer than a multiple of
     // kUses, so each entry's turn comes once in kUses laps.
-    for (credit_ += per_example_; credit_ >= kUses; credit_ -= kUses) {
+    for (credit_ += count; credit_ >= kUses; credit_ -= kUses) {
       ring_[replaced_] = draw();
       sink.expect_output(ring_[replaced_], kUses);
       replaced_ += kUses;
@@ -61,7 +61,6 @@ class NegativeRing {
   }
 
   std::span<const AliasCell> noise_;
-  size_t per_example_;
   Random random_{0};
   std::vector<uint32_t> drawn_;
   std::vector<uint32_t> ring_;

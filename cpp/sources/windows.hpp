@@ -56,12 +56,14 @@ class WindowSource {
         context_[i] = word_of(tokens[left + i + (left + i >= centre)]);
 
       for (size_t done = 0; done < size; done += options_.max_inputs) {
-        Example example{{context_.data() + done, std::min(size - done, options_.max_inputs)},
-                        outputs_,
-                        word_of(tokens[centre])};
+        TargetExample example{{context_.data() + done, std::min(size - done, options_.max_inputs)},
+                              outputs_,
+                              word_of(tokens[centre])};
         if (options_.negatives > 0) {
           outputs_[0] = static_cast<uint32_t>(std::exchange(example.target, 0));
-          example.outputs = {outputs_.data(), negatives_.take(outputs_[0], &outputs_[1], sink)};
+          const auto is_target = [target = outputs_[0]](uint32_t row) { return row == target; };
+          example.outputs = {outputs_.data(),
+                             negatives_.take(options_.negatives, is_target, &outputs_[1], sink)};
         } else {
           announce_some_rows(sink);
         }

@@ -14,6 +14,7 @@ class Sink {
 
   SN_INLINE void expect_input(uint32_t row, size_t uses) { step_.expect_input(row, uses); }
   SN_INLINE void expect_output(uint32_t row, size_t uses) { step_.expect_output(row, uses); }
+  bool wait_for(const std::atomic<bool>& flag) { return worker_.wait_for(flag); }
 
   template <class Example>
   SN_INLINE bool train(const Example& example) {
@@ -40,7 +41,7 @@ template <class Source, class Step, class Model>
 LossTotal run_epoch(const Model& model, const typename Source::Options& options, Rates rates,
                     const Parallel& parallel) {
   const size_t tasks = Source::count_tasks(options);
-  std::vector<LossTotal> totals(parallel.threads_for(tasks));
+  std::vector<LossTotal> totals(tasks);  // so that their sum does not depend on who ran which
   run_workers(parallel, tasks, [&](Worker& worker) {
     Source source(options);
     Step step(model, source.largest());
@@ -49,8 +50,8 @@ LossTotal run_epoch(const Model& model, const typename Source::Options& options,
       const double progress = (static_cast<double>(*task) + 0.5) / static_cast<double>(tasks);
       sink.rate = static_cast<float>(rates.first + (rates.last - rates.first) * progress);
       source.feed(*task, sink);
+      totals[*task] = std::exchange(sink.total, {});
     }
-    totals[worker.index()] = sink.total;
   });
   LossTotal total;
   for (const LossTotal& part : totals) total += part;

@@ -1,35 +1,38 @@
 #pragma once
 
-#include "losses/loss.hpp"
 #include "simd/tile.hpp"
 #include "sources/example.hpp"
+#include "steps/judges.hpp"
 #include "steps/shared_table.hpp"
+#include "steps/updates.hpp"
 
 namespace shallownet::SN_ISA {
 
-// The factor step: m input rows U against n output rows V, with an element-wise or row-wise loss.
+// The factor step: m input rows U against n output rows V. The Judge brings the loss, and the
+// Update any penalty and bounds.
 //
 // Objective: loss(H V^T), where the hidden vectors H are U itself or, pooled, the mean of its rows.
 // Update:
 //     G = rate * mistake(H V^T)
 //     U += G V
 //     V += G^T H
-// V is taken six rows at a time, so a row that is listed twice may meet its own earlier update.
+// A row that V lists twice may meet its own earlier update: see backpropagate.
 // Pooled, every input row takes the whole of G V, as in word2vec: the gradient step, at m times
 // the rate.
-template <class Loss, bool Pooled>
+template <class Judge, class Update, bool Pooled = false>
 class FactorStep {
  public:
   FactorStep(const FactorModel& model, ExampleSize largest)
-      : input_(model.input, model.hot),
-        output_(model.output, model.hot),
+      : input_(model.input, model.hot_inputs),
+        output_(model.output, model.hot_outputs),
         width_(round_up(model.input.columns, kLanes)),
         max_hidden_(Pooled ? 1 : largest.inputs),
         u_(largest.inputs),
         v_(largest.outputs),
         mean_(width_),
         hidden_change_(max_hidden_ * width_),
-        judge_(max_hidden_ * largest.outputs) {}
+        judge_(max_hidden_ * largest.outputs),
+        update_(model, largest) {}
 
   // About how many multiplications the largest example takes.
   size_t cost() const { return (max_hidden_ * v_.size() + u_.size()) * width_; }
@@ -37,25 +40,31 @@ class FactorStep {
   SN_INLINE void expect_input(uint32_t row, size_t uses) { input_.expect(row, uses); }
   SN_INLINE void expect_output(uint32_t row, size_t uses) { output_.expect(row, uses); }
 
+  template <class Example>
   SN_INLINE LossTotal train(const Example& example, float rate) {
     const Rows U = input_.rows(example.inputs, u_.data());
     const Rows V = output_.rows(example.outputs, v_.data());
     const Rows H = Pooled ? Rows{&mean_row_, 1} : U;
-    judge_.expect(H.count, V.count, example.target);
+    judge_.expect(H.count, example);
+    update_.expect(example, rate);
     if (Pooled) average(U, mean_row_);
 
     float* const G = judge_.scores();
     dot_products(H, V, width_, G);
-    const float loss = judge_.to_mistakes(rate);
-    backpropagate(H, V, G, width_, hidden_change_.data());
+    const LossTotal loss = judge_.to_mistakes(example, rate);
+    constexpr bool kSingle = Pooled || decltype(example.inputs)::extent == 1;
+    backpropagate<kSingle>(H, V, G, width_, hidden_change_.data(), update_.move_outputs());
 
     for (size_t i = 0; i < U.count; ++i) {
       float* const row = U.row[i];
       const float* const change = hidden_change_.data() + (Pooled ? 0 : i * width_);
+      const auto move = update_.move_inputs().row(i);
       SN_PRAGMA(GCC unroll 4)
-      for (size_t at = 0; at < width_; at += kLanes) add_to(row + at, load(change + at));
+      for (size_t at = 0; at < width_; at += kLanes)
+        move(row + at, load(row + at), load(change + at));
     }
-    return {loss, H.count};
+    update_.finish(U, V);
+    return loss;
   }
 
  private:
@@ -82,7 +91,8 @@ class FactorStep {
   AlignedFloats mean_;
   float* const mean_row_ = mean_.data();
   AlignedFloats hidden_change_;
-  Judge<Loss> judge_;
+  Judge judge_;
+  Update update_;
 };
 
 }  // namespace shallownet::SN_ISA

@@ -8,6 +8,14 @@ from shallownet.engine.config import show_config
 from shallownet.engine.errors import DivergenceError, NotFittedError
 
 if TYPE_CHECKING:
+    from shallownet import metrics as metrics
+    from shallownet.interactions.interactions import Interactions as Interactions
+    from shallownet.recommenders.als import ALS as ALS
+    from shallownet.recommenders.ratings import MatrixFactorization as MatrixFactorization
+    from shallownet.recommenders.results import Recommendations as Recommendations
+    from shallownet.recommenders.sampled import BPR as BPR
+    from shallownet.recommenders.sampled import LogisticMF as LogisticMF
+    from shallownet.recommenders.sampled import SoftmaxMF as SoftmaxMF
     from shallownet.storage.saving import load as load
     from shallownet.text.corpus import Corpus as Corpus
     from shallownet.text.word2vec import Word2Vec as Word2Vec
@@ -15,19 +23,28 @@ if TYPE_CHECKING:
 
 # A family is imported when first used, so that no program pays for another's dependencies.
 _HOMES = {
+    "ALS": "recommenders.als",
+    "BPR": "recommenders.sampled",
     "Corpus": "text.corpus",
+    "Interactions": "interactions.interactions",
+    "LogisticMF": "recommenders.sampled",
+    "MatrixFactorization": "recommenders.ratings",
+    "Recommendations": "recommenders.results",
+    "SoftmaxMF": "recommenders.sampled",
     "Vectors": "vectors.vectors",
     "Word2Vec": "text.word2vec",
     "load": "storage.saving",
 }
 
-__all__ = ["DivergenceError", "NotFittedError", "show_config"]
+__all__ = ["DivergenceError", "NotFittedError", "metrics", "show_config"]
 __all__ += _HOMES
 
 
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version(__name__)
+    if name == "metrics":
+        return import_module(f"{__name__}.metrics")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

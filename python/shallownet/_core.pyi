@@ -4,10 +4,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from shallownet.engine.sparse import Floats, Indices, SparseRows
+from shallownet.recommenders.steps import Step
+
 COMPILER: str
 THREADING: str
 CACHE_LINE_BYTES: int
 STARTS_SENTENCE: int
+PANEL_ITEMS: int
 
 class Parallel:
     def __init__(self, threads: int, poll: Callable[[float], object] | None, /) -> None: ...
@@ -28,7 +32,8 @@ def take_rows(
 def largest_magnitude(matrix: NDArray[np.float32], parallel: Parallel, /) -> float: ...
 def alias_table(weights: NDArray[np.float64], /) -> NDArray[np.uint32]: ...
 def loss_names() -> list[str]: ...
-def judge(loss: str, scores: NDArray[np.float32], target: int, /) -> float: ...
+def judge_target(loss: str, scores: Floats, target: int, /) -> float: ...
+def judge_labels(loss: str, scores: Floats, observed: int, labels: Sequence[float], /) -> float: ...
 
 class CorpusBuilder:
     def __init__(self, parallel: Parallel, /) -> None: ...
@@ -68,3 +73,71 @@ def parse_vector_lines(
 def format_vector_lines(
     keys: Sequence[bytes], matrix: NDArray[np.float32], parallel: Parallel, /
 ) -> bytes: ...
+def group_by_row(
+    rows: Indices, columns: Indices, values: Floats, out: SparseRows, parallel: Parallel, /
+) -> None: ...
+def transpose(matrix: SparseRows, out: SparseRows, parallel: Parallel, /) -> None: ...
+def merge_repeats(matrix: SparseRows, add_up: bool, parallel: Parallel, /) -> None: ...
+def cut_into_blocks(
+    *,
+    matrix: SparseRows,
+    groups: int,
+    old_rows: NDArray[np.intp],
+    new_columns: NDArray[np.intp],
+    row_groups: Indices,
+    column_groups: Indices,
+    blocks: SparseRows,
+    rows: Indices,
+    parallel: Parallel,
+) -> None: ...
+def train_blocks(
+    *,
+    step: Step,
+    loss: str,
+    blocks: SparseRows,
+    rows: Indices,
+    groups: int,
+    max_observed: int,
+    seed: int,
+    rates: tuple[float, float],
+    parallel: Parallel,
+) -> tuple[float, int]: ...
+def train_histories(
+    *,
+    step: Step,
+    loss: str,
+    labels: SparseRows,
+    weights: Floats,
+    noise: NDArray[np.uint32],
+    max_observed: int,
+    negatives: int,
+    seed: int,
+    rates: tuple[float, float],
+    parallel: Parallel,
+) -> tuple[float, int]: ...
+def gram_matrix(Y: Floats, gram: Floats, parallel: Parallel, /) -> None: ...
+def solve_least_squares(
+    *,
+    X: Floats,
+    Y: Floats,
+    gram: Floats,
+    entries: SparseRows,
+    alpha: float,
+    steps: int,
+    parallel: Parallel,
+) -> float: ...
+def pair_products(
+    left: Floats, left_rows: Indices, right: Floats, right_rows: Indices, parallel: Parallel, /
+) -> Floats: ...
+def top_products(
+    queries: Floats,
+    panels: Floats,
+    longest: Floats,
+    items: Indices,
+    n: int,
+    denied: Indices,
+    excluded: SparseRows,
+    excluded_rows: Indices,
+    parallel: Parallel,
+    /,
+) -> tuple[Indices, Floats, Indices]: ...

@@ -14,13 +14,13 @@ def test_rows_are_whole_cache_lines_and_export_drops_the_padding(dim):
     assert table.padded.ctypes.data % 64 == table.padded.strides[0] % 64 == 0
     _core.fill_uniform(table.weights, 0.5, 1, parallel(3))
     assert not table.padded[:, dim:].any()
-    exported = table.export(RowOrder(np.ones(9000)), parallel(3))
+    exported = table.export(RowOrder.by_visits(np.ones(9000)), parallel(3))
     assert exported.flags.c_contiguous
     np.testing.assert_array_equal(exported, table.weights)
 
 
 def test_training_puts_the_most_visited_rows_first_and_export_puts_them_back():
-    table, order = Table(4, 1), RowOrder(np.array([2.0, 1, 3, 9]))
+    table, order = Table(4, 1), RowOrder.by_visits(np.array([2.0, 1, 3, 9]))
     table.load(np.array([[10], [11], [12]], np.float32), order, parallel())
     assert table.weights.ravel().tolist() == [0, 12, 10, 11]
     assert table.export(order, parallel()).ravel().tolist() == [10, 11, 12, 0]

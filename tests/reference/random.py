@@ -1,6 +1,15 @@
 """SplitMix64 and the alias draw, so that a reference makes the same draws as a kernel."""
 
+import math
+
 MASK = 2**64 - 1
+
+
+def hops(size, first):
+    hop = int(0.6180339887 * size)
+    while math.gcd(hop, size) > 1:
+        hop += 1
+    return [(first + position * hop) % size for position in range(size)]
 
 
 class Random:
@@ -20,6 +29,9 @@ class Random:
 
     def fork(self, index):
         return Random(self.peek(index))
+
+    def uniform(self):
+        return (self.next() >> 40) / 2**24
 
     def below(self, bound):
         return (self.next() >> 32) * bound >> 32

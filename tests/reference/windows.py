@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 
-from tests.reference.random import Random
+from tests.reference.random import Random, hops
 
 TOKENS_PER_TASK = 1024
 EXAMPLES_PER_LAP = 8
@@ -29,14 +29,9 @@ def window_examples(ids, sentences, words, noise, window, max_inputs, negatives,
     rows, sentences = words[ids[kept], 0].tolist(), sentences[kept]
 
     tasks = math.ceil(len(ids) / TOKENS_PER_TASK)
-    hop = int(0.6180339887 * tasks)
-    while math.gcd(hop, tasks) > 1:
-        hop += 1
-
-    for task in range(tasks):
+    for task, stretch in enumerate(hops(tasks, root.peek(1))):
         random = root.fork(2 + task)
         ring = ring_of_negatives(noise, negatives, Random(random.next()))
-        stretch = (root.peek(1) + task * hop) % tasks
         for centre in np.flatnonzero(kept // TOKENS_PER_TASK == stretch).tolist():
             reach = 1 + random.below(window)
             context = [

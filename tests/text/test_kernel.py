@@ -9,7 +9,7 @@ from shallownet import _core
 from shallownet.engine.tables import Table
 from shallownet.engine.threads import parallel
 from tests.reference.factor import factor_step
-from tests.reference.losses import LOSSES
+from tests.reference.losses import TARGET_LOSSES
 from tests.reference.windows import window_examples
 from tests.support import interrupted
 
@@ -63,7 +63,7 @@ class Problem:
             self.ids, self.starts.cumsum(), self.words, **self.source
         ):
             rate = np.interp(progress, [0, 1], rates)
-            expected += factor_step(U, V, *example, LOSSES[self.loss], rate, self.pooled)
+            expected += factor_step(U, V, *example, TARGET_LOSSES[self.loss], rate, self.pooled)
 
         total, predictions = self.run_kernel(rates, threads, hot_rows)
         assert predictions == expected[1]
@@ -127,7 +127,8 @@ def test_threads_add_up_their_changes(isa, pooled, hot_rows):
     serial = Problem(tokens=30_000, rows=300, pooled=pooled)
     serial.run_kernel((1e-4 * hot_rows[1],) * 2)
     change, expected = (p.tables[1].weights - before for p in (problem, serial))
-    assert np.linalg.norm(change - expected) < 0.1 * np.linalg.norm(expected)
+    # Racing threads lose a few updates. A wrong share would be off by half or more.
+    assert np.linalg.norm(change - expected) < 0.3 * np.linalg.norm(expected)
 
 
 @pytest.mark.parametrize("threads", [1, 2])

@@ -5,6 +5,7 @@ import inspect
 import reprlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, TypeVar, dataclass_transform
 
 from shallownet.engine.constraints import CALLABLE, GENERATOR, check
@@ -40,7 +41,7 @@ class Model(Saveable):
             raise ValueError(
                 f"{type(self).__name__} has no parameter {unknown[0]!r}; it has {', '.join(known)}"
             )
-        vars(self).update(params)
+        self.__dict__ = self._state() | params
         return self
 
     def save(self, path: FilePath) -> None:
@@ -81,10 +82,10 @@ class Model(Saveable):
         return NotFittedError(f"this {type(self).__name__} is not fitted yet: call fit first")
 
     def _fitted_attributes(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if _is_fitted_name(name)}
+        return {name: value for name, value in self._state().items() if _is_fitted_name(name)}
 
     def _set_fitted_attributes(self, attributes: dict[str, Any]) -> None:
-        others = {name: value for name, value in vars(self).items() if not _is_fitted_name(name)}
+        others = {name: value for name, value in self._state().items() if not _is_fitted_name(name)}
         self.__dict__ = others | attributes
 
     @contextmanager
@@ -95,6 +96,14 @@ class Model(Saveable):
         except BaseException:
             self._set_fitted_attributes(before)
             raise
+
+    def _state(self) -> dict[str, Any]:
+        """Without cached properties: they are never saved, and are dropped at each change."""
+        return {
+            name: value
+            for name, value in vars(self).copy().items()
+            if not isinstance(getattr(type(self), name, None), cached_property)
+        }
 
     def _file_state(self) -> dict[str, Any]:
         params = {

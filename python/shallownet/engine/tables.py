@@ -1,6 +1,7 @@
 """Weight tables in training: float32 rows that are whole, aligned cache lines."""
 
 import os
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,11 +12,17 @@ _LINE_FLOATS = _core.CACHE_LINE_BYTES // 4
 
 
 class RowOrder:
-    """Training wants the most visited rows first, whatever their order in the fitted model."""
+    """The order of a table's rows in training, whatever it is in the fitted model."""
 
-    def __init__(self, visits: NDArray[np.float64]) -> None:
-        self.fitted_rows = np.argsort(-visits, kind="stable")  # of each row in training
-        self.training_rows = np.argsort(self.fitted_rows, kind="stable")  # of each fitted row
+    def __init__(self, fitted_rows: NDArray[np.intp]) -> None:
+        self.fitted_rows = fitted_rows  # of each row in training
+        self.training_rows = np.empty_like(fitted_rows)  # of each fitted row
+        self.training_rows[fitted_rows] = np.arange(len(fitted_rows))
+
+    @classmethod
+    def by_visits(cls, visits: NDArray[np.float64]) -> Self:
+        """The most visited rows first."""
+        return cls(np.argsort(-visits, kind="stable"))
 
 
 class Table:
@@ -29,25 +36,31 @@ class Table:
         self.weights = self.padded[:, :dim]
 
     def load(self, fitted: NDArray[np.float32], order: RowOrder, parallel: _core.Parallel) -> None:
-        """Copy in an earlier fit's weights. Rows added since then stay as they are."""
+        """Copy an earlier fit's weights to the leading columns. Newer rows stay as they are."""
         rows = np.where(order.fitted_rows < len(fitted), order.fitted_rows, -1)
-        _core.take_rows(fitted, rows, self.weights, parallel)
+        _core.take_rows(fitted, rows, self.weights[:, : fitted.shape[1]], parallel)
 
-    def export(self, order: RowOrder, parallel: _core.Parallel) -> NDArray[np.float32]:
-        """A contiguous copy of the weights, in the fitted model's order."""
-        fitted = np.empty(self.weights.shape, np.float32)
-        _core.take_rows(self.weights, order.training_rows, fitted, parallel)
+    def export(
+        self, order: RowOrder, parallel: _core.Parallel, columns: int | None = None
+    ) -> NDArray[np.float32]:
+        """A contiguous copy of the weights' leading columns, in the fitted model's order."""
+        weights = self.weights[:, :columns]
+        fitted = np.empty(weights.shape, np.float32)
+        _core.take_rows(weights, order.training_rows, fitted, parallel)
         return fitted
 
 
 def check_memory(rows: int, dim: int) -> None:
-    """Refuse tables that cannot fit. The system would promise the pages, and then kill us."""
-    needed = rows * _stride(dim) * 4
+    """Refuse tables that cannot fit."""
+    check_bytes(rows * _stride(dim) * 4, f"training {rows:,} rows of dim={dim:,} in all")
+
+
+def check_bytes(needed: int, purpose: str) -> None:
+    """Refuse arrays that cannot fit. The system would promise the pages, and then kill us."""
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     if needed > memory:
         raise MemoryError(
-            f"training needs {needed / 1e9:,.1f} GB, for {rows:,} rows of dim={dim:,} in all; "
-            f"this machine has {memory / 1e9:,.1f} GB"
+            f"{purpose} needs {needed / 1e9:,.1f} GB; this machine has {memory / 1e9:,.1f} GB"
         )
 
 

@@ -3,8 +3,11 @@
 import os
 import threading
 from collections.abc import Callable
+from typing import TypeVar
 
 from shallownet import _core
+
+_Result = TypeVar("_Result")
 
 
 def count_threads(n_threads: int | None) -> int:
@@ -32,13 +35,14 @@ def _let_signal_handlers_run(fraction: float) -> None:
     """Python runs pending handlers on entering any function."""
 
 
-def run_interruptibly(work: Callable[[], object]) -> None:
+def run_interruptibly(work: Callable[[], _Result]) -> _Result:
     """Run a library call that ignores signals. On Ctrl-C it is left to finish unobserved."""
+    results: list[_Result] = []
     errors: list[BaseException] = []
 
     def run() -> None:
         try:
-            work()
+            results.append(work())
         except BaseException as error:
             errors.append(error)
 
@@ -47,3 +51,4 @@ def run_interruptibly(work: Callable[[], object]) -> None:
     thread.join()
     if errors:
         raise errors[0]
+    return results[0]

@@ -38,14 +38,17 @@ class Trainer(Protocol):
 
     epoch_size: int
     unit: str  # what epoch_size counts
-    auto_learning_rate: float
+    auto_learning_rate: float  # read only for a GradientModel
     threads: int  # as many as the model allows and the job can use
 
     def run_epoch(self, epoch: Epoch) -> float | None:
         """Train once over the data, and return the mean loss, or None if there was no example."""
 
-    def diverged(self, loss: float) -> bool:
-        """Whether the weights, or this finite loss, are beyond anything that learning gives."""
+    def diverged(self, loss: float, shown: bool) -> bool:
+        """Whether the weights, or this finite loss, are beyond anything that learning gives.
+
+        Unless the weights are about to be `shown` to the user, the loss alone may decide.
+        """
 
     def validation_score(self) -> float:
         """The score on the held-out data that the trainer was made with."""
@@ -60,10 +63,9 @@ class IterativeModel(Model):
 
     _: KW_ONLY
     epochs: c.Count = 5
-    learning_rate: Annotated[float | Literal["auto"], c.POSITIVE, c.one_of("auto")] = "auto"
     tol: Annotated[float, c.number(0)] = 1e-4
     patience: c.OptionalCount = 3
-    warm_start: Annotated[bool, c.BOOLEAN] = False
+    warm_start: c.Flag = False
     callback: Annotated[Callable[[Any], object] | None, c.CALLABLE, c.NONE] = None
     random_state: Annotated[Any, c.integer(0), c.GENERATOR, c.NONE] = None
     deterministic: c.Switch = "auto"
@@ -74,11 +76,14 @@ class IterativeModel(Model):
 
         def __post_init__(self) -> None:
             self.history_: list[EpochRecord]
-            self.learning_rate_: float
 
     def _make_trainer(self, data: Any, validation: Any, resume: bool, seed: int) -> Trainer:
         """Read the data and set up the weights, from the fitted ones if `resume` is set."""
         raise NotImplementedError
+
+    def _count_epochs(self, trainer: Any) -> int:
+        """A model whose `epochs` may be "auto" overrides."""
+        return int(self.epochs)
 
     def _training_threads(self) -> int | None:
         """Lock-free updates repeat only on one thread. A model that can do better overrides."""
@@ -93,10 +98,28 @@ class IterativeModel(Model):
         with self._restored_on_error():
             held_out = None if callable(validation) else validation
             trainer = self._make_trainer(data, held_out, resume, _next_seed(seeds))
-            total = int(self.epochs) * trainer.epoch_size
+            total = self._count_epochs(trainer) * trainer.epoch_size
             with progress_bar(self.progress, type(self).__name__, trainer.unit, total) as bar:
                 _Run(self, trainer, validation, history, bar).train(seeds)
         return self
+
+
+@parameters
+class GradientModel(IterativeModel):
+    """An iterative model with a learning rate."""
+
+    _: KW_ONLY
+    learning_rate: Annotated[float | Literal["auto"], c.POSITIVE, c.one_of("auto")] = "auto"
+
+    if TYPE_CHECKING:
+
+        def __post_init__(self) -> None:
+            self.learning_rate_: float
+
+
+def falling_rates(rate: float, index: int, epochs: int) -> tuple[float, float]:
+    """An epoch's part of a straight line from `rate` to zero."""
+    return rate * (1 - index / epochs), rate * (1 - (index + 1) / epochs)
 
 
 def _entropy(random_state: Any) -> int:
@@ -145,22 +168,26 @@ class _Run:
         self._validation = validation
         self._history = list(history)
         self._bar = bar
-        self._epochs = int(model.epochs)
-        rate = model.learning_rate
-        self._rate = trainer.auto_learning_rate if isinstance(rate, str) else float(rate)
+        self._epochs = model._count_epochs(trainer)
+        self._observed = validation is not None or model.callback is not None
+        self._rate = 0.0  # for a model that has none
+        if isinstance(model, GradientModel):
+            rate = model.learning_rate
+            self._rate = trainer.auto_learning_rate if isinstance(rate, str) else float(rate)
         self._stopping = None
         if validation is not None and model.patience is not None:
             self._stopping = _EarlyStopping(model.tol, model.patience)
 
     def train(self, seeds: np.random.Generator) -> None:
-        model, stopping = self._model, self._stopping
-        observed = self._validation is not None or model.callback is not None
+        stopping, observed = self._stopping, self._observed
         earlier_epochs = len(self._history)
         for index in range(self._epochs):
-            # The rate falls in a straight line, to zero at the end of the last epoch. A score
-            # often stalls only for the noise of a high rate, so an early stop ends that way too.
+            # A score often stalls only for the noise of a high rate, so an early stop also ends
+            # with the rate falling to zero.
             cooling = stopping is not None and stopping.exhausted
-            first, last = (self._rate * (1 - done / self._epochs) for done in (index, index + 1))
+            if cooling and not self._rate:
+                break
+            first, last = falling_rates(self._rate, index, self._epochs)
             self._run_epoch(index, (first, 0 if cooling else last), _next_seed(seeds))
             if (observed and self._observe()) or cooling:
                 break
@@ -179,10 +206,12 @@ class _Run:
             Epoch(rates, seed, parallel(self._trainer.threads, on_progress))
         )
         number = len(self._history) + 1
-        if loss is not None and (not math.isfinite(loss) or self._trainer.diverged(loss)):
+        shown = self._observed or index + 1 == self._epochs
+        if loss is not None and (not math.isfinite(loss) or self._trainer.diverged(loss, shown)):
+            cause = f"learning_rate={self._rate:g}: use a lower one"
             raise DivergenceError(
                 f"training diverged in epoch {number} (mean loss {loss:.3g}) with "
-                f"learning_rate={self._rate:g}: use a lower one"
+                + (cause if self._rate else f"{self._model!r}: its numbers overflow float32")
             )
         seconds = time.perf_counter() - start
         self._history.append(
@@ -218,5 +247,5 @@ class _Run:
         return float(score)
 
     def _publish(self, attributes: dict[str, Any]) -> None:
-        shared = {"history_": self._history, "learning_rate_": self._rate}
-        self._model._set_fitted_attributes(attributes | shared)
+        rate = {"learning_rate_": self._rate} if self._rate else {}
+        self._model._set_fitted_attributes(attributes | {"history_": self._history} | rate)

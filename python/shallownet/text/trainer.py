@@ -60,7 +60,7 @@ class WindowTrainer:
         # A row is visited about as much for being drawn as noise as for its tokens.
         kept = keep * np.bincount(rows - NO_ROW, corpus._counts, len(counts) + 1)[1:]
         visits = (kept + noise * (kept.sum() / noise.sum())) / 2
-        self._order = RowOrder(visits)
+        self._order = RowOrder.by_visits(visits)
         self._noise = _core.alias_table(noise[self._order.fitted_rows])
         self._text = self._encode(corpus, rows, keep, "text")
         if held_out is not None:
@@ -87,7 +87,7 @@ class WindowTrainer:
     def run_epoch(self, epoch: Epoch) -> float | None:
         return self._mean_loss(self._text, epoch)
 
-    def diverged(self, loss: float) -> bool:
+    def diverged(self, loss: float, shown: bool) -> bool:
         untrained_loss = (
             (1 + self._negatives) * math.log(2)
             if self._negatives

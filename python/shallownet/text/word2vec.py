@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from shallownet.engine import constraints as c
 from shallownet.engine.model import parameters
-from shallownet.engine.training import IterativeModel, Trainer
+from shallownet.engine.training import GradientModel, Trainer
 from shallownet.text.corpus import Corpus, Text
 from shallownet.text.trainer import WindowTrainer
 from shallownet.vectors.vectors import Vectors
@@ -19,7 +19,7 @@ Validation = Corpus | Text | Callable[["Word2Vec"], float] | None
 
 
 @parameters
-class Word2Vec(IterativeModel):
+class Word2Vec(GradientModel):
     """Learn a vector for each word by predicting words from their neighbours.
 
     Parameters

@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -20,8 +20,6 @@ from shallownet.vectors.word2vec_writer import write_word2vec
 
 Term = Key | NDArray[np.floating[Any]]
 Terms = Term | Iterable[Term]
-_Binary = Annotated[bool | None, c.BOOLEAN, c.NONE]
-_Length = Annotated[int, c.integer(0)]
 
 
 class Vectors(Saveable, Mapping[Key, NDArray[np.float32]]):
@@ -106,7 +104,7 @@ class Vectors(Saveable, Mapping[Key, NDArray[np.float32]]):
         sum of the positive terms minus the negative ones, with each key's vector at unit length.
         Keys of the query are left out of the result.
         """
-        c.check("n", n, _Length)
+        c.check("n", n, c.Length)
         terms = [(1, term) for term in _listed(positive)]
         terms += [(-1, term) for term in _listed(negative)]
         if not terms:
@@ -129,7 +127,7 @@ class Vectors(Saveable, Mapping[Key, NDArray[np.float32]]):
         Unless `binary` says otherwise, a name such as "a.bin" or "a.bin.gz" means binary. Keys
         that the format cannot hold are refused before anything is written.
         """
-        c.check("binary", binary, _Binary)
+        c.check("binary", binary, c.OptionalFlag)
         if binary is None:
             binary = ".bin" in Path(os.fspath(path).lower()).suffixes[-2:]
         write_word2vec(path, self._keys, self._matrix, binary)
@@ -148,7 +146,7 @@ class Vectors(Saveable, Mapping[Key, NDArray[np.float32]]):
         The format is recognized from the contents unless `binary` names it. These formats hold
         keys as text; `key_type=int` turns them back into integers.
         """
-        c.check("binary", binary, _Binary)
+        c.check("binary", binary, c.OptionalFlag)
         c.check("encoding", encoding, c.Encoding)
         if key_type not in (str, int):
             raise ValueError(f"key_type must be str or int; got {key_type!r}")

@@ -1,0 +1,59 @@
+// The product of two matrices, handed to the caller while it is still in the registers.
+#pragma once
+
+#include "simd/tile.hpp"
+
+namespace shallownet::SN_ISA {
+
+// The left matrix. Its cell (i, k) is row[i][k * step], so it may be a transpose.
+struct LeftRows {
+  const float* const* row;
+  size_t count;
+  size_t step = 1;
+};
+
+// A product is fastest with a multiple of this many rows.
+inline constexpr size_t kProductRows = 6;
+
+namespace detail {
+
+template <class Use>
+struct ProductTile {
+  LeftRows a;
+  ConstMatrix b;
+  Use& use;
+
+  template <size_t R, size_t C>
+  SN_INLINE void run(size_t i, size_t j) const {
+    Vec sums[R][C] = {};
+    const float* right = b.data + j * kLanes;
+    SN_PRAGMA(GCC unroll 2)
+    for (size_t at = 0; at != b.rows * a.step; at += a.step, right += b.stride) {
+      Vec parts[C];
+      SN_UNROLL
+      for (size_t c = 0; c < C; ++c) parts[c] = load(right + c * kLanes);
+      SN_UNROLL
+      for (size_t r = 0; r < R; ++r) {
+        SN_UNROLL
+        for (size_t c = 0; c < C; ++c) sums[r][c] += a.row[i + r][at] * parts[c];
+      }
+    }
+    SN_UNROLL
+    for (size_t r = 0; r < R; ++r) {
+      SN_UNROLL
+      for (size_t c = 0; c < C; ++c) use(i + r, (j + c) * kLanes, sums[r][c]);
+    }
+  }
+};
+
+}  // namespace detail
+
+// Calls use(i, j, cells) with the cells (i, j .. j + kLanes - 1) of A B, for all of them. B's
+// columns are a multiple of kLanes.
+template <class Use>
+SN_INLINE void multiply(LeftRows a, ConstMatrix b, Use use) {
+  detail::for_each_tile<kProductRows, SN_VECTOR_REGISTERS / 8, 8>(
+      detail::ProductTile<Use>{a, b, use}, a.count, b.columns / kLanes);
+}
+
+}  // namespace shallownet::SN_ISA

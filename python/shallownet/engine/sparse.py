@@ -1,0 +1,71 @@
+"""Compressed sparse rows, as the kernels take them."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shallownet import _core
+
+Indices = NDArray[np.int32]
+Floats = NDArray[np.float32]
+
+NO_INDICES: Indices = np.zeros(0, np.int32)
+NO_FLOATS: Floats = np.zeros(0, np.float32)
+
+
+class SparseRows(NamedTuple):
+    offsets: NDArray[np.int64]  # row r has the entries offsets[r] up to offsets[r + 1]
+    columns: Indices
+    values: Floats
+
+    @classmethod
+    def allocate(cls, rows: int, entries: int, spare_values: int = 0) -> "SparseRows":
+        return cls(
+            np.zeros(rows + 1, np.int64),
+            np.empty(entries, np.int32),
+            np.zeros(entries + spare_values, np.float32),
+        )
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.offsets) - 1
+
+    def row_lengths(self) -> NDArray[np.int64]:
+        return np.diff(self.offsets)
+
+    def row_of_each_entry(self) -> Indices:
+        return np.repeat(np.arange(self.n_rows, dtype=np.int32), self.row_lengths())
+
+    def transposed(self, n_columns: int, parallel: _core.Parallel) -> "SparseRows":
+        result = SparseRows.allocate(n_columns, len(self.columns))
+        _core.transpose(self, result, parallel)
+        return result
+
+
+class Entries(NamedTuple):
+    """Cells of a matrix, in any order and with repeats."""
+
+    rows: Indices
+    columns: Indices
+    values: Floats | None  # None means ones
+    shape: tuple[int, int]
+
+    def compress(self, add_up: bool, parallel: _core.Parallel) -> SparseRows:
+        """Rows in order of column. A repeated cell has the sum of its values, or else the last."""
+        by_column = SparseRows.allocate(self.shape[1], len(self.rows))
+        values = NO_FLOATS if self.values is None else self.values
+        _core.group_by_row(self.columns, self.rows, values, by_column, parallel)
+        matrix = by_column.transposed(self.shape[0], parallel)
+        _core.merge_repeats(matrix, add_up, parallel)
+        kept = matrix.offsets[-1]
+        return SparseRows(matrix.offsets, matrix.columns[:kept], matrix.values[:kept])
+
+
+def count_each(indices: Indices, size: int) -> NDArray[np.int64]:
+    """np.bincount in pieces, as it would make a 64-bit copy of the whole."""
+    counts = np.zeros(size, np.int64)
+    piece = max(size, 1 << 20)
+    for start in range(0, len(indices), piece):
+        counts += np.bincount(indices[start : start + piece], minlength=size)
+    return counts

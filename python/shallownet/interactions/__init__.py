@@ -1,0 +1,1 @@
+"""Tables of user, item and value: ids, files and splits."""

@@ -1,0 +1,291 @@
+"""A table of user, item and perhaps a value and a time."""
+
+import os
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shallownet.engine import constraints as c
+from shallownet.engine.sparse import Entries, Floats, Indices
+from shallownet.engine.threads import parallel
+from shallownet.interactions import splits
+from shallownet.interactions.arrays import as_times, as_values, is_sparse
+from shallownet.interactions.ids import UNKNOWN, Coded, IdIndex, Ids, encode, id_array
+from shallownet.interactions.matrices import looks_like_a_table, matrix_entries
+from shallownet.interactions.roles import AUTO, Choice, Roles, assign_roles
+from shallownet.storage.files import FilePath
+
+_Share = Annotated[
+    float, c.Constraint("a number between 0 and 1", lambda x: c.POSITIVE.accepts(x) and x < 1)
+]
+_Separator = Annotated[
+    str | None, c.Constraint("a string", lambda x: isinstance(x, str) and x != ""), c.NONE
+]
+_Decimal = Annotated[Literal[".", ","] | None, c.one_of(".", ","), c.NONE]
+_IdType = Annotated[type[str] | None, c.Constraint("str", lambda x: x is str), c.NONE]
+
+
+class Interactions:
+    """Who met what: an entry for each row of the columns given, in their order.
+
+    Ids are strings or integers, and are kept exactly. The columns may be lists, NumPy or Arrow
+    arrays, or pandas or polars series, and are copied. A single argument may be a data frame, a
+    matrix or a path: see `from_frame`, `from_matrix` and `read`.
+
+    Examples
+    --------
+    >>> import shallownet as sn
+    >>> data = sn.Interactions(["ann", "ann", "bo"], [7, 9, 7], values=[5, 3, 4])
+    >>> data
+    <Interactions: 3 entries, 2 users, 2 items, with values>
+    >>> data[data.values > 3].users
+    array(['ann', 'bo'], dtype=object)
+    """
+
+    def __init__(
+        self, users: Any, items: Any = None, values: Any = None, times: Any = None
+    ) -> None:
+        if items is None and values is None and times is None:
+            vars(self).update(vars(as_interactions(users)))
+            return
+        self._users, self._items = encode(users, "users"), encode(items, "items")
+        self._values = None if values is None else as_values(values)
+        self._times = None if times is None else as_times(times)
+        columns = {
+            "users": self._users.codes,
+            "items": self._items.codes,
+            "values": self._values,
+            "times": self._times,
+        }
+        lengths = {name: len(column) for name, column in columns.items() if column is not None}
+        if len(set(lengths.values())) > 1:
+            raise ValueError(f"the columns differ in length: {lengths}")
+
+    @classmethod
+    def _of(
+        cls, users: Coded, items: Coded, values: Floats | None, times: NDArray[Any] | None = None
+    ) -> Self:
+        data = cls.__new__(cls)
+        data._users, data._items, data._values, data._times = users, items, values, times
+        return data
+
+    @classmethod
+    def from_frame(
+        cls,
+        frame: Any,
+        *,
+        user: Choice = AUTO,
+        item: Choice = AUTO,
+        value: Choice = AUTO,
+        time: Choice = AUTO,
+    ) -> Self:
+        """From a pandas or polars data frame, or an Arrow table.
+
+        Each column is given by name or position, or as None if there is none. "auto" finds it by
+        its usual names, such as "userId", "movie_id", "rating" and "timestamp", or else by order.
+        """
+        import narwhals
+
+        table = narwhals.from_native(frame, eager_only=True)
+        names = table.columns
+        positions = assign_roles(
+            names, Roles(user, item, value, time), lambda at: table[:, at].dtype.is_numeric()
+        )
+        columns = {role: table[:, at].to_native() for role, at in positions.items()}
+        data = cls(columns["user"], columns["item"], columns.get("value"))
+        try:
+            data._times = as_times(columns["time"]) if "time" in columns else None
+        except ValueError:
+            if time != AUTO:  # otherwise only a split by time needs them, and it says so
+                raise
+        return data
+
+    @classmethod
+    def from_matrix(cls, matrix: Any, *, zeros_are_missing: bool = False) -> Self:
+        """From a matrix whose row numbers are the users and whose column numbers are the items.
+
+        The entries of a SciPy sparse matrix are its stored cells, zeros too. Those of a dense one
+        are its cells that are not NaN or, with `zeros_are_missing` and no NaN, that are not zero.
+        """
+        rows, columns, values, shape = matrix_entries(matrix, zeros_are_missing)
+        return cls._of(
+            Coded(np.arange(shape[0]), rows), Coded(np.arange(shape[1]), columns), values
+        )
+
+    @classmethod
+    def read(
+        cls,
+        path: FilePath,
+        *,
+        user: Choice = AUTO,
+        item: Choice = AUTO,
+        value: Choice = AUTO,
+        time: Choice = AUTO,
+        separator: _Separator = None,
+        header: c.OptionalFlag = None,
+        decimal: _Decimal = None,
+        id_type: _IdType = None,
+        encoding: c.Encoding = "utf-8",
+    ) -> Self:
+        """From a CSV, TSV, MovieLens or Parquet file, plain or in .gz, .bz2 or .xz.
+
+        The columns are chosen as in `from_frame`. Without a header their order is user, item,
+        value, time. `separator`, `header` and the `decimal` mark are recognized unless given.
+        A text column of ids becomes integers if each is written as one, unless `id_type=str`.
+        """
+        from pyarrow import ArrowException
+
+        from shallownet.interactions.reader import TextOptions, read_table
+
+        c.check("separator", separator, _Separator)
+        c.check("header", header, c.OptionalFlag)
+        c.check("decimal", decimal, _Decimal)
+        c.check("id_type", id_type, _IdType)
+        c.check("encoding", encoding, c.Encoding)
+        options = TextOptions(separator, header, decimal, encoding)
+        try:
+            table, roles = read_table(path, Roles(user, item, value, time), options)
+            data = cls.from_frame(table, **roles._asdict())
+        except (ValueError, ArrowException) as error:
+            named = os.fspath(path) in str(error)
+            raise ValueError(error if named else f"cannot read {path}: {error}") from None
+        if id_type is str:
+            data._users, data._items = data._users.as_strings(), data._items.as_strings()
+        return data
+
+    @property
+    def users(self) -> NDArray[Any]:
+        """The user of each entry."""
+        return self._users.ids[self._users.codes]
+
+    @property
+    def items(self) -> NDArray[Any]:
+        """The item of each entry."""
+        return self._items.ids[self._items.codes]
+
+    @property
+    def values(self) -> Floats | None:
+        """The value of each entry, as float32."""
+        return self._values
+
+    @property
+    def times(self) -> NDArray[Any] | None:
+        """The time of each entry, as numbers or datetime64."""
+        return self._times
+
+    @property
+    def user_ids(self) -> Ids:
+        """The distinct users."""
+        return self._users.ids
+
+    @property
+    def item_ids(self) -> Ids:
+        """The distinct items."""
+        return self._items.ids
+
+    def __len__(self) -> int:
+        return len(self._users.codes)
+
+    def __getitem__(self, which: Any) -> Self:
+        """The entries that a mask, a slice or an array of positions picks."""
+        if not isinstance(which, slice) and np.ndim(which) != 1:
+            raise TypeError(f"pick entries with a mask, a slice or positions; got {which!r}")
+        values, times = (x if x is None else x[which].copy() for x in (self._values, self._times))
+        return self._of(self._users.select(which), self._items.select(which), values, times)
+
+    def __repr__(self) -> str:
+        extras = [name for name in ("values", "times") if getattr(self, name) is not None]
+        return (
+            f"<Interactions: {len(self):,} entries, {len(self.user_ids):,} users, "
+            f"{len(self.item_ids):,} items{', with ' if extras else ''}{' and '.join(extras)}>"
+        )
+
+    def to_sparse(self, user_ids: Any = None, item_ids: Any = None) -> Any:
+        """A SciPy CSR matrix, in which repeats add up.
+
+        Its rows and columns are `user_ids` and `item_ids`, such as a model's; entries with other
+        ids are left out. By default they are this table's own.
+        """
+        from scipy.sparse import csr_matrix
+
+        entries = self._entries(_index_of(user_ids, "user"), _index_of(item_ids, "item"))
+        offsets, columns, values = entries.compress(add_up=True, parallel=parallel())
+        return csr_matrix((values, columns, offsets), entries.shape)
+
+    def split_random(
+        self, test_size: float = 0.2, *, random_state: Any = None
+    ) -> tuple[Self, Self]:
+        """Train and test, with that share of the pairs in test. A pair's repeats stay together."""
+        c.check("test_size", test_size, _Share)
+        random = np.random.default_rng(random_state)
+        return self._split(splits.random_pairs(self._entries(), test_size, random))
+
+    def split_leave_k_out(
+        self, k: int = 1, *, latest: bool = False, random_state: Any = None
+    ) -> tuple[Self, Self]:
+        """Train and test, with `k` random or `latest` items of each user in test.
+
+        A user with `k` items or fewer stays whole in train. A pair's repeats stay together.
+        """
+        c.check("k", k, c.Count)
+        times = self._known_times() if latest else None
+        random = np.random.default_rng(random_state)
+        return self._split(splits.k_of_each_row(self._entries(), k, times, random))
+
+    def split_by_time(self, test_size: float = 0.2, *, at: Any = None) -> tuple[Self, Self]:
+        """Train and test, with the entries from the time `at` in test, or else the latest share."""
+        c.check("test_size", test_size, _Share)
+        return self._split(splits.latest(self._known_times(), test_size, at))
+
+    def _split(self, held_out: splits.Mask) -> tuple[Self, Self]:
+        if held_out.all() or not held_out.any():
+            side = "train" if held_out.all() else "test"
+            raise ValueError(f"this split of {self!r} leaves the {side} set empty")
+        return self[~held_out], self[held_out]
+
+    def _known_times(self) -> NDArray[Any]:
+        if self._times is None or not len(self):
+            raise ValueError(
+                "these interactions have no times: pass times=, or name their column with time=. "
+                "They must be numbers, or dates such as 2024-12-31"
+            )
+        return self._times
+
+    def _entries(self, users: IdIndex | None = None, items: IdIndex | None = None) -> Entries:
+        """By the rows of the indexes given, and without the entries whose ids they lack."""
+
+        def side(own: Coded, index: IdIndex | None) -> tuple[Indices, int]:
+            return (
+                (own.codes, len(own.ids)) if index is None else (index.rows_of(own), len(index.ids))
+            )
+
+        (rows, height), (columns, width) = side(self._users, users), side(self._items, items)
+        known = slice(None) if users is items is None else (rows != UNKNOWN) & (columns != UNKNOWN)
+        values = None if self._values is None else self._values[known]
+        return Entries(rows[known], columns[known], values, (height, width))
+
+
+def _index_of(ids: Any, noun: str) -> IdIndex | None:
+    return None if ids is None else IdIndex(id_array(list(ids), f"{noun}_ids"), noun)
+
+
+def as_interactions(data: Any, zeros_are_missing: bool = False) -> Interactions:
+    """From anything that `fit` takes."""
+    if isinstance(data, Interactions):
+        return data
+    if isinstance(data, str | os.PathLike):
+        return Interactions.read(data)
+    if isinstance(data, np.ndarray) and looks_like_a_table(data):
+        raise ValueError(
+            f"an array of shape {data.shape} may be a table or a matrix: pass "
+            "Interactions(a[:, 0], a[:, 1], ...) or Interactions.from_matrix(a)"
+        )
+    if isinstance(data, np.ndarray) or is_sparse(data):
+        return Interactions.from_matrix(data, zeros_are_missing=zeros_are_missing)
+    if hasattr(data, "columns"):
+        return Interactions.from_frame(data)
+    raise TypeError(
+        "expected Interactions(users, items, values), a data frame, a matrix or a path; got "
+        + type(data).__name__
+    )

@@ -1,0 +1,90 @@
+"""How a text table is laid out, judged from its first lines."""
+
+import csv
+import re
+from collections import Counter
+from typing import NamedTuple
+
+from shallownet.interactions.roles import is_column_name, is_id_name
+
+# In order of preference. " " stands for any run of spaces and tabs.
+_SEPARATORS = ("::", "\t", ";", ",", "|", " ")
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+
+
+class Layout(NamedTuple):
+    separator: str
+    preamble: int  # lines before the data: any title, and the header
+    names: list[str] | list[int]  # positions, if there is no header
+    sample: list[list[str]]  # the first rows of data
+
+    def is_numeric(self, column: int) -> bool:
+        return _all_numbers(self.sample, column)
+
+
+def detect_layout(lines: list[str], separator: str | None, header: bool | None) -> Layout:
+    tables = {each: _split(lines, each) for each in ([separator] if separator else _SEPARATORS)}
+    fit = {each: _usual_width(rows) for each, rows in tables.items()}
+    most = max(count for _, count in fit.values())
+    if most == 0:
+        found = next((line for line in lines if line.strip()), None)
+        if found is None:
+            raise ValueError("it is empty")
+        raise ValueError(f"no separator divides a line like {found[:60]!r} into user and item")
+    separator = next(each for each, (_, count) in fit.items() if count >= 0.6 * most)
+    rows, width = tables[separator], fit[separator][0]
+
+    full = [at for at, row in enumerate(rows) if len(row) == width and _filled(row) >= 2]
+    first = next((at for at in full[:20] if sum(map(is_column_name, rows[at])) >= 2), full[0])
+    if header is False:
+        first = full[0]
+    below = [rows[at] for at in full if at > first]
+    for at, row in enumerate(rows[:first]):
+        if _filled(row) >= 2 and below and _is_data(row, below):
+            raise ValueError(f"line {at + 1} does not match the columns of the lines below it")
+    if header is None:
+        header = _is_header(rows[first], below)
+    if header:
+        return Layout(separator, first + 1, rows[first], below)
+    return Layout(separator, first, list(range(width)), [rows[first], *below])
+
+
+def _split(lines: list[str], separator: str) -> list[list[str]]:
+    def cells(line: str) -> list[str]:
+        if separator == " ":
+            line = " ".join(line.split())
+        if len(separator) > 1:
+            return line.split(separator)
+        return next(csv.reader([line], delimiter=separator), [])
+
+    return [[cell.strip() for cell in cells(line)] for line in lines]
+
+
+def _filled(row: list[str]) -> int:
+    return 0 if row and row[0].startswith(("# ", "% ", "%%")) else sum(map(bool, row))
+
+
+def _usual_width(rows: list[list[str]]) -> tuple[int, int]:
+    """The commonest number of cells in a row that could be an entry, and how many rows have it."""
+    widths = Counter(len(row) for row in reversed(rows) if _filled(row) >= 2)
+    return widths.most_common(1)[0] if widths else (0, 0)
+
+
+def _all_numbers(rows: list[list[str]], column: int) -> bool:
+    cells = [row[column] for row in rows if row[column]]
+    return bool(cells) and all(map(_NUMBER.fullmatch, cells))
+
+
+def _is_data(row: list[str], below: list[list[str]]) -> bool:
+    """Whether a row has numbers where the rows below do."""
+    numeric = [at for at in range(min(len(row), len(below[0]))) if _all_numbers(below, at)]
+    return bool(numeric) and all(_NUMBER.fullmatch(row[at]) for at in numeric)
+
+
+def _is_header(row: list[str], below: list[list[str]]) -> bool:
+    if any(_NUMBER.fullmatch(cell) for cell in row):
+        return False
+    if any(_all_numbers(below, at) for at, cell in enumerate(row) if cell):
+        return True
+    recurs = any(cell == other[at] for other in below for at, cell in enumerate(row))
+    return not recurs and (sum(map(is_column_name, row)) >= 2 or any(map(is_id_name, row)))

@@ -1,0 +1,80 @@
+"""The entries of a SciPy or NumPy matrix with a row for each user."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shallownet.engine.sparse import Entries
+from shallownet.engine.tables import check_bytes
+from shallownet.engine.threads import parallel
+from shallownet.interactions.arrays import as_values, is_sparse
+
+_LARGEST_SIDE = 2**31 - 1
+
+
+def matrix_entries(matrix: Any, zeros_are_missing: bool) -> Entries:
+    """`zeros_are_missing` applies to a dense matrix in which no NaN marks the missing cells."""
+    if not is_sparse(matrix):
+        matrix = dense_matrix(matrix)
+    if len(matrix.shape) != 2:
+        raise ValueError(f"a matrix must have two dimensions; its shape is {matrix.shape}")
+    shape = (int(matrix.shape[0]), int(matrix.shape[1]))
+    if max(shape) > _LARGEST_SIDE:
+        raise ValueError(f"a matrix's sides may be at most {_LARGEST_SIDE:,}; its shape is {shape}")
+    check_bytes(64 * sum(shape), f"a matrix of shape {shape}")
+    if is_sparse(matrix):
+        return _sparse_entries(matrix, shape)
+    observed = ~np.isnan(matrix)
+    if zeros_are_missing and observed.all():
+        observed = matrix != 0
+    rows, columns = (
+        np.broadcast_to(index, shape)[observed]
+        for index in np.indices(shape, np.int32, sparse=True)
+    )
+    return Entries(rows, columns, as_values(matrix[observed]), shape)
+
+
+def dense_matrix(matrix: Any) -> NDArray[Any]:
+    """With NaN in the cells that a mask hides."""
+    if np.ma.is_masked(matrix):
+        matrix = matrix.astype(np.float64).filled(np.nan)
+    array = np.asarray(matrix)
+    if array.dtype.kind not in "biuf":
+        raise TypeError(f"a matrix must hold real numbers; got {array.dtype}")
+    return array
+
+
+def looks_like_a_table(array: NDArray[Any]) -> bool:
+    """Whether a dense array may hold a user id and an item id in each row, and not be a matrix."""
+    if array.ndim != 2 or not 2 <= array.shape[1] <= 4:
+        return False
+    return array.dtype.kind not in "bf" or bool((array[:, :2] == np.floor(array[:, :2])).all())
+
+
+def _sparse_entries(matrix: Any, shape: tuple[int, int]) -> Entries:
+    # SciPy's own conversions trust the offsets, and would write out of bounds.
+    if matrix.format in ("csr", "csc", "bsr"):
+        offsets = matrix.indptr
+        stored = min(len(matrix.indices), len(matrix.data))
+        if offsets[0] != 0 or (np.diff(offsets) < 0).any() or offsets[-1] > stored:
+            raise ValueError("the sparse matrix's indptr is out of range or out of order")
+    cells = matrix.tocoo(copy=False)
+    for index, size in zip((cells.row, cells.col), shape, strict=True):
+        if len(index) != len(cells.data) or (
+            len(index) and not 0 <= index.min() <= index.max() < size
+        ):
+            raise ValueError(f"a sparse index is out of range for the shape {shape}")
+    entries = Entries(
+        cells.row.astype(np.int32), cells.col.astype(np.int32), as_values(cells.data), shape
+    )
+    if matrix.format == "csr" and _in_order(entries):
+        return entries
+    # In a sparse matrix, a cell that is stored twice holds the sum.
+    merged = entries.compress(add_up=True, parallel=parallel())
+    return Entries(merged.row_of_each_entry(), merged.columns, merged.values, shape)
+
+
+def _in_order(entries: Entries) -> bool:
+    rows, columns = entries.rows, entries.columns
+    return bool(((rows[1:] > rows[:-1]) | (columns[1:] > columns[:-1])).all())

@@ -1,0 +1,162 @@
+"""The columns of a CSV, TSV, MovieLens or Parquet file, read by Arrow."""
+
+import io
+import re
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet
+
+from shallownet.engine.threads import run_interruptibly
+from shallownet.interactions.layout import Layout, detect_layout
+from shallownet.interactions.roles import AUTO, Roles, assign_roles
+from shallownet.storage.files import FilePath, decode_blocks, read_blocks
+
+_SAMPLE_BYTES = 1 << 15
+_ANY_SEPARATOR = b"\x1f"  # stands in for one that Arrow does not take
+_EARLIEST_TIMESTAMP = 3e8  # seconds from 1970 to 1979
+
+
+class TextOptions(NamedTuple):
+    separator: str | None
+    header: bool | None
+    decimal: str | None
+    encoding: str
+
+
+def read_table(path: FilePath, roles: Roles, options: TextOptions) -> tuple[Any, Roles]:
+    """An Arrow table, and the roles of its columns as far as they are settled."""
+    blocks = read_blocks(path)
+    first = next(blocks, b"")
+    content = io.BytesIO()
+    if first.startswith(b"PAR1\x15"):
+        for block in chain([first], blocks):
+            content.write(block)
+        source = pa.BufferReader(content.getvalue())
+        return run_interruptibly(pyarrow.parquet.ParquetFile(source).read), roles
+    for text in decode_blocks(chain([first], blocks), options.encoding, path):
+        content.write(text.encode())
+    columns = _text_columns(content.getvalue(), roles, options)
+    settled = {role: role if role in columns else None for role in Roles._fields}
+    return pa.table(columns), Roles(**settled | ({"time": AUTO} if roles.time == AUTO else {}))
+
+
+def _text_columns(content: bytes, roles: Roles, options: TextOptions) -> dict[str, Any]:
+    start = re.match(rb"\s*", content).end()  # type: ignore[union-attr]
+    lines = content[: start + _SAMPLE_BYTES].splitlines(keepends=True)
+    if len(content) > start + _SAMPLE_BYTES and len(lines) > 1:
+        lines.pop()
+    texts = [line.decode(errors="ignore").rstrip("\r\n") for line in lines]
+    named = any(isinstance(choice, str) and choice != AUTO for choice in roles)
+    layout = detect_layout(texts, options.separator, True if named else options.header)
+    if not layout.sample:
+        raise ValueError("it is empty below its header")
+    positions = assign_roles(layout.names, roles, layout.is_numeric)
+    cells = _parse(content, sum(map(len, lines[: layout.preamble])), layout, positions)
+
+    columns = {role: _ids(cells[role]) for role in ("user", "item")}
+    if "value" in cells:
+        columns["value"] = _numbers(cells["value"], options.decimal)
+        guessed = roles.value == AUTO and "time" not in cells and layout.names[0] == 0
+        if guessed and columns["value"].min() > _EARLIEST_TIMESTAMP:
+            at = positions["value"]
+            raise ValueError(f"column {at} looks like times: pass time={at} or else value={at}")
+    if "time" in cells:
+        columns["time"] = cells["time"]
+    return columns
+
+
+def _parse(content: bytes, skip: int, layout: Layout, positions: dict[str, int]) -> dict[str, Any]:
+    """The wanted columns as trimmed strings, without the rows that have nothing in them."""
+    separator = layout.separator.encode()
+    if separator == b" ":
+        content, skip = _single_spaces(content[skip:]), 0
+    elif len(separator) > 1:
+        content, skip = content[skip:].replace(separator, _ANY_SEPARATOR), 0
+        separator = _ANY_SEPARATOR
+    names = list(map(str, range(len(layout.names))))
+    wanted = [names[at] for at in positions.values()]
+    source = pa.py_buffer(content).slice(skip)
+
+    def parse(**options: Any) -> Any:
+        return pyarrow.csv.read_csv(
+            pa.BufferReader(source),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=not options),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator.decode(), newlines_in_values=b'"' in content, **options
+            ),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(wanted, pa.large_string()), include_columns=wanted
+            ),
+        )
+
+    def skip_if_blank(row: Any) -> str:
+        return "error" if row.text.strip(" \t\x1a" + separator.decode()) else "skip"
+
+    try:
+        table = run_interruptibly(parse)
+    except pa.ArrowInvalid:
+        # On one thread, Arrow can call Python safely, and its error names the row.
+        table = run_interruptibly(lambda: parse(invalid_row_handler=skip_if_blank))
+    cells = {role: pc.utf8_trim_whitespace(table[names[at]]) for role, at in positions.items()}
+    blank = {role: pc.equal(column, "").to_numpy() for role, column in cells.items()}
+    empty = np.logical_and.reduce(list(blank.values()))
+    for role in cells.keys() - {"time"}:
+        if (lacking := blank[role] & ~empty).any():
+            at = int(np.argmax(lacking))
+            row = ", ".join(f"{name} {column[at].as_py()!r}" for name, column in cells.items())
+            raise ValueError(f"row {at + 1} of the data has no {role}: {row}")
+    return {
+        role: column.filter(~empty) if empty.any() else column for role, column in cells.items()
+    }
+
+
+def _single_spaces(content: bytes) -> bytes:
+    content = content.replace(b"\t", b" ").replace(b"\r", b"\n")
+    while b"  " in content:
+        content = content.replace(b"  ", b" ")
+    return content.replace(b" \n", b"\n").replace(b"\n ", b"\n").strip()
+
+
+def _ids(cells: Any) -> Any:
+    """Integers if each cell is exactly how one is written, so that "007" stays apart from "7"."""
+    for kind in (pa.int64(), pa.uint64()):
+        try:
+            integers = cells.cast(kind)
+        except pa.ArrowInvalid:
+            continue
+        if integers.cast(cells.type).equals(cells):
+            return integers
+    return cells
+
+
+def _numbers(cells: Any, decimal: str | None) -> Any:
+    try:
+        if decimal != ",":
+            return cells.cast(pa.float64()).to_numpy()
+    except pa.ArrowInvalid:
+        pass
+    with_comma = cells.filter(pc.match_substring(cells, ","))
+    if len(with_comma) and decimal is None:
+        if pc.all(pc.match_substring_regex(with_comma, r"[1-9]\d*,\d{3}(\D|$)")).as_py():
+            raise ValueError(
+                f"the comma in the value {with_comma[0].as_py()!r} may mark decimals or thousands: "
+                "pass decimal=',' or decimal='.'"
+            )
+        decimal = ","
+    thousands = re.escape("." if decimal == "," else ",")
+    grouped = pc.match_substring_regex(cells, rf"^[-+]?\d{{1,3}}({thousands}\d{{3}})+(\D|$)")
+    cells = pc.if_else(grouped, pc.replace_substring_regex(cells, thousands, ""), cells)
+    if decimal == ",":
+        cells = pc.replace_substring(cells, ",", ".")
+    try:
+        return cells.cast(pa.float64()).to_numpy()
+    except pa.ArrowInvalid as error:
+        raise ValueError(
+            f"a value is not a number ({error}): name another column with value=, or pass "
+            "value=None"
+        ) from None

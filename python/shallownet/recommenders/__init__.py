@@ -1,0 +1,1 @@
+"""Matrix factorization of ratings and of implicit feedback."""

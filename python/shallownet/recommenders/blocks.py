@@ -1,0 +1,71 @@
+"""Entries cut into a grid of blocks, so that threads never train the same row at once."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shallownet import _core
+from shallownet.engine.sparse import Indices, SparseRows
+from shallownet.engine.tables import RowOrder
+from shallownet.engine.training import Epoch
+from shallownet.recommenders.steps import Step
+
+_ENTRIES_PER_BLOCK = 1000  # fewer do not repay handing the rows to another thread
+_SPARE_VALUES = _core.CACHE_LINE_BYTES // 4
+
+
+def plan_grid(entries: int, threads: int) -> tuple[int, int]:
+    """How many groups the grid's sides have, and how many threads can work on it.
+
+    With two groups for each thread, a thread seldom has to wait for another's block.
+    """
+    threads = max(min(threads, int((entries / _ENTRIES_PER_BLOCK) ** 0.5) // 2), 1)
+    return 2 * max(threads, 2), threads
+
+
+class Blocks:
+    """A group is a range of a table's rows, which are in random order, and has its share of the
+    entries. cpp/sources/blocks.hpp has the schedule."""
+
+    def __init__(
+        self,
+        matrix: SparseRows,
+        item_counts: NDArray[np.int64],
+        groups: int,
+        random: np.random.Generator,
+        parallel: _core.Parallel,
+    ) -> None:
+        self.user_order = RowOrder(random.permutation(matrix.n_rows))
+        self.item_order = RowOrder(random.permutation(len(item_counts)))
+        self._groups = groups
+        self._blocks = SparseRows.allocate(groups**2, len(matrix.columns), _SPARE_VALUES)
+        self._rows = np.empty(len(matrix.columns), np.int32)
+        self.values = self._blocks.values[: len(self._rows)]
+        item_groups = _equal_groups(item_counts[self.item_order.fitted_rows], groups)
+        _core.cut_into_blocks(
+            matrix=matrix,
+            groups=groups,
+            old_rows=self.user_order.fitted_rows,
+            new_columns=self.item_order.training_rows,
+            row_groups=_equal_groups(matrix.row_lengths()[self.user_order.fitted_rows], groups),
+            column_groups=item_groups[self.item_order.training_rows],
+            blocks=self._blocks,
+            rows=self._rows,
+            parallel=parallel,
+        )
+
+    def run_epoch(self, step: Step, loss: str, max_observed: int, epoch: Epoch) -> float:
+        total, count = _core.train_blocks(
+            step=step,
+            loss=loss,
+            blocks=self._blocks,
+            rows=self._rows,
+            groups=self._groups,
+            max_observed=max_observed,
+            **epoch._asdict(),
+        )
+        return total / count
+
+
+def _equal_groups(counts: NDArray[np.int64], groups: int) -> Indices:
+    middles = np.cumsum(counts) - counts / 2
+    return np.array(np.minimum(middles * (groups / counts.sum()), groups - 1), np.int32)

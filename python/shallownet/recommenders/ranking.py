@@ -1,0 +1,97 @@
+"""From users' factors to their lists."""
+
+import reprlib
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from shallownet import _core
+from shallownet.engine.sparse import NO_INDICES, Floats, Indices, SparseRows, count_each
+from shallownet.recommenders.factors import Factors
+from shallownet.vectors.search import Exclusions, Lists, ProductIndex
+
+
+class Audience(NamedTuple):
+    """The users of one call of recommend."""
+
+    ids: NDArray[Any]
+    rows: Indices  # of each in `factors` and `seen`; negative for an unknown user
+    factors: Factors
+    seen: SparseRows
+
+
+class Filters(NamedTuple):
+    allowed: Indices | None
+    denied: Indices
+    exclude_seen: bool
+
+
+class Ranker:
+    """One fitted model's items, ready to be searched."""
+
+    def __init__(self, items: Factors, intercept: float, seen: SparseRows) -> None:
+        self._biased = bool(items.biases.any())
+        self._parts = [items.vectors, items.biases[:, None]][: 1 + self._biased]
+        self._intercept = intercept
+        self._seen = seen
+
+    def rank(self, audience: Audience, n: int, filters: Filters, parallel: _core.Parallel) -> Lists:
+        """An unknown user gets the most popular items."""
+        known = audience.rows >= 0
+        if known.all():
+            return self._by_score(audience, audience.rows, n, filters, parallel)
+        scored = self._by_score(audience, audience.rows[known], n, filters, parallel)
+        popular = ProductIndex([self._popularity], filters.allowed).search(
+            np.ones((1, 1), np.float32), n, Exclusions(filters.denied), parallel
+        )
+        lengths = np.full(len(known), popular.lengths[0])
+        lengths[known] = scored.lengths
+        is_scored = np.repeat(known, lengths)
+
+        def mixed(own: NDArray[Any], shared: NDArray[Any]) -> NDArray[Any]:
+            column = np.empty(len(is_scored), own.dtype)
+            column[is_scored], column[~is_scored] = own, np.tile(shared, np.count_nonzero(~known))
+            return column
+
+        return Lists(
+            mixed(scored.rows, popular.rows), mixed(scored.scores, popular.scores), lengths
+        )
+
+    def _by_score(
+        self, audience: Audience, rows: Indices, n: int, filters: Filters, parallel: _core.Parallel
+    ) -> Lists:
+        vectors, biases = audience.factors
+        queries = np.ones((len(rows), vectors.shape[1] + self._biased), np.float32)
+        queries[:, : vectors.shape[1]] = vectors.take(rows, axis=0)
+        index = (
+            self._index if filters.allowed is None else ProductIndex(self._parts, filters.allowed)
+        )
+        own_rows = rows if filters.exclude_seen else NO_INDICES
+        lists = index.search(
+            queries, n, Exclusions(filters.denied, audience.seen, own_rows), parallel
+        )
+        # What all of a user's scores share stays out of the search, where it would cost precision.
+        lists.scores[:] += (biases.take(rows) + self._intercept).repeat(lists.lengths)
+        return lists
+
+    @cached_property
+    def _index(self) -> ProductIndex:
+        return ProductIndex(self._parts)
+
+    @cached_property
+    def _popularity(self) -> Floats:
+        """The share of the users who have each item."""
+        counts = count_each(self._seen.columns, len(self._parts[0]))
+        return (counts / self._seen.n_rows).astype(np.float32)[:, None]
+
+
+def refuse_unknown(audience: Audience, from_history: bool) -> None:
+    unknown = audience.ids[audience.rows < 0].tolist()
+    problem = "have no item that the model knows" if from_history else "are unknown"
+    remedy = "" if from_history else "Pass their items as history=, or else "
+    raise KeyError(
+        f"{len(unknown):,} of the users {problem}: {reprlib.repr(unknown)}. "
+        f"{remedy or 'Pass '}unknown='popular' to give them the most popular items"
+    )

@@ -30,6 +30,7 @@ endif()
 pybind11_add_module(_core
   cpp/bindings/corpus.cpp
   cpp/bindings/engine.cpp
+  cpp/bindings/least_squares.cpp
   cpp/bindings/module.cpp
   cpp/bindings/products.cpp
   cpp/bindings/recommenders.cpp
@@ -37,6 +38,7 @@ pybind11_add_module(_core
   cpp/bindings/vectors.cpp
   cpp/bindings/word2vec.cpp
   cpp/core/alias.cpp
+  cpp/core/cholesky.cpp
   cpp/core/dispatch.cpp
   cpp/core/parallel.cpp
   cpp/core/sparse.cpp

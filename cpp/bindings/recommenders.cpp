@@ -89,28 +89,6 @@ void register_recommenders(py::module_& module) {
       },
       py::kw_only(), "step"_a, "loss"_a, "labels"_a, "weights"_a, "noise"_a, "max_observed"_a,
       "negatives"_a, "seed"_a, "rates"_a, "parallel"_a);
-
-  module.def("gram_matrix", [](py::array Y, py::array gram, const Parallel& parallel) {
-    const auto dim = static_cast<size_t>(gram.shape(0));
-    const Table rows = table_of(Y, dim), result = table_of(gram, dim);
-    without_gil([&] { kernels().gram_matrix(rows, result, parallel); });
-  });
-
-  module.def(
-      "solve_least_squares",
-      [](py::array X, py::array Y, py::array gram, py::tuple entries, float alpha, size_t steps,
-         const Parallel& parallel) {
-        const auto dim = static_cast<size_t>(gram.shape(0));
-        const LeastSquares problem{table_of(X, dim),
-                                   table_of(Y, dim),
-                                   table_of(gram, dim),
-                                   sparse_of(entries),
-                                   alpha,
-                                   steps};
-        require(problem.entries.rows() == problem.X.rows, "the entries do not match the table");
-        return without_gil([&] { return kernels().solve_least_squares(problem, parallel); });
-      },
-      py::kw_only(), "X"_a, "Y"_a, "gram"_a, "entries"_a, "alpha"_a, "steps"_a, "parallel"_a);
 }
 
 }  // namespace shallownet

@@ -17,7 +17,7 @@ struct Match {
 // The n best of the matches offered. Of equal scores the earlier row wins; NaN never does.
 class TopMatches {
  public:
-  explicit TopMatches(size_t n) : n_(n) {}
+  explicit TopMatches(size_t n) : n_(n), bar_(n > 0 ? -kInfinity : kInfinity) {}
 
   // A lower score cannot enter.
   float bar() const { return bar_; }
@@ -43,6 +43,8 @@ class TopMatches {
   }
 
  private:
+  static constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
   struct Better {
     bool operator()(Match a, Match b) const {
       return a.score != b.score ? a.score > b.score : a.row < b.row;
@@ -65,7 +67,7 @@ class TopMatches {
   }
 
   size_t n_;
-  float bar_ = -std::numeric_limits<float>::infinity();
+  float bar_;
   std::vector<Match> matches_;
 };
 

@@ -83,6 +83,7 @@ extern constinit const Kernels kKernels{
     .train_blocks = train_blocks,
     .train_histories = train_histories,
     .gram_matrix = gram_matrix,
+    .whiten = whiten,
     .solve_least_squares = solve_least_squares,
     .top_products = top_products,
     .pair_products = pair_products,

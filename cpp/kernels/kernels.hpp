@@ -98,8 +98,9 @@ struct HistoryOptions {
 
 struct LeastSquares {
   Table X;  // the rows to solve for
-  Table Y;
-  Table gram;  // Y^T Y + l2 I
+  Table Z;  // the other side, whitened
+  Table L;
+  Table inverse;  // of L
   SparseRows entries;
   float alpha;
   size_t steps;
@@ -146,6 +147,7 @@ struct Kernels {
 
   // Each of these is described in cpp/solvers.
   void (*gram_matrix)(Table Y, Table gram, const Parallel&);
+  void (*whiten)(Table Y, Table T, Table Z, const Parallel&);
   double (*solve_least_squares)(const LeastSquares&, const Parallel&);
   void (*top_products)(const TopSearch&, TopLists, const Parallel&);
   void (*pair_products)(PickedRows left, PickedRows right, float* products, const Parallel&);

@@ -12,12 +12,15 @@ struct LeftRows {
   size_t step = 1;
 };
 
+// Where the right matrix may have cells that are not zero.
+enum class Shape { kFull, kLower, kUpper };
+
 // A product is fastest with a multiple of this many rows.
 inline constexpr size_t kProductRows = 6;
 
 namespace detail {
 
-template <class Use>
+template <Shape S, class Use>
 struct ProductTile {
   LeftRows a;
   ConstMatrix b;
@@ -26,9 +29,11 @@ struct ProductTile {
   template <size_t R, size_t C>
   SN_INLINE void run(size_t i, size_t j) const {
     Vec sums[R][C] = {};
-    const float* right = b.data + j * kLanes;
+    const size_t begin = S == Shape::kLower ? std::min(b.rows, j * kLanes) : 0;
+    const size_t end = S == Shape::kUpper ? std::min(b.rows, (j + C) * kLanes) : b.rows;
+    const float* right = b.row(begin) + j * kLanes;
     SN_PRAGMA(GCC unroll 2)
-    for (size_t at = 0; at != b.rows * a.step; at += a.step, right += b.stride) {
+    for (size_t at = begin * a.step; at != end * a.step; at += a.step, right += b.stride) {
       Vec parts[C];
       SN_UNROLL
       for (size_t c = 0; c < C; ++c) parts[c] = load(right + c * kLanes);
@@ -50,10 +55,10 @@ struct ProductTile {
 
 // Calls use(i, j, cells) with the cells (i, j .. j + kLanes - 1) of A B, for all of them. B's
 // columns are a multiple of kLanes.
-template <class Use>
+template <Shape S = Shape::kFull, class Use>
 SN_INLINE void multiply(LeftRows a, ConstMatrix b, Use use) {
   detail::for_each_tile<kProductRows, SN_VECTOR_REGISTERS / 8, 8>(
-      detail::ProductTile<Use>{a, b, use}, a.count, b.columns / kLanes);
+      detail::ProductTile<S, Use>{a, b, use}, a.count, b.columns / kLanes);
 }
 
 }  // namespace shallownet::SN_ISA

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from shallownet import metrics as metrics
     from shallownet.interactions.interactions import Interactions as Interactions
     from shallownet.recommenders.als import ALS as ALS
+    from shallownet.recommenders.base import Recommender as Recommender
     from shallownet.recommenders.ratings import MatrixFactorization as MatrixFactorization
     from shallownet.recommenders.results import Recommendations as Recommendations
     from shallownet.recommenders.sampled import BPR as BPR
@@ -30,6 +31,7 @@ _HOMES = {
     "LogisticMF": "recommenders.sampled",
     "MatrixFactorization": "recommenders.ratings",
     "Recommendations": "recommenders.results",
+    "Recommender": "recommenders.base",
     "SoftmaxMF": "recommenders.sampled",
     "Vectors": "vectors.vectors",
     "Word2Vec": "text.word2vec",

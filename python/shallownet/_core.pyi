@@ -116,11 +116,14 @@ def train_histories(
     parallel: Parallel,
 ) -> tuple[float, int]: ...
 def gram_matrix(Y: Floats, gram: Floats, parallel: Parallel, /) -> None: ...
+def cholesky(G: Floats, L: Floats, inverse: Floats, parallel: Parallel, /) -> None: ...
+def whiten(Y: Floats, T: Floats, Z: Floats, parallel: Parallel, /) -> None: ...
 def solve_least_squares(
     *,
     X: Floats,
-    Y: Floats,
-    gram: Floats,
+    Z: Floats,
+    L: Floats,
+    inverse: Floats,
     entries: SparseRows,
     alpha: float,
     steps: int,

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import shallownet as sn
 from shallownet.engine.tables import Table
 from shallownet.engine.threads import parallel
-from shallownet.recommenders.als import _FixedSide
+from shallownet.recommenders.least_squares import FixedSide
 from tests.reference import least_squares as reference
 from tests.support import sparse_rows, taste_table
 
@@ -15,6 +15,10 @@ def random_table(rows, dim):
     table = Table(rows, dim)
     table.weights[:] = np.random.default_rng(rows).normal(scale=dim**-0.5, size=(rows, dim))
     return table
+
+
+def fixed(Y, l2, threads):
+    return FixedSide(Y, l2, Table(*Y.weights.shape), threads)
 
 
 def random_counts(shape):
@@ -26,21 +30,21 @@ def random_counts(shape):
 def test_gram_matrix(isa, rows, dim):
     Y = random_table(rows, dim)
     expected = Y.weights.T.astype(float) @ Y.weights + 2 * np.eye(dim)
-    gram = _FixedSide.of(Y, 2, parallel(3)).gram
-    np.testing.assert_allclose(gram.weights, expected, atol=1e-5 * expected.max())
-    assert not gram.padded[:, dim:].any()
+    gram = fixed(Y, 2, parallel(3)).gram
+    np.testing.assert_allclose(gram, expected, atol=1e-5 * expected.max())
 
 
 @settings(max_examples=25)
 @given(st.integers(1, 20), st.integers(1, 130), st.integers(1, 140), st.integers(1, 3))
 def test_steps_match_conjugate_gradient(isa, users, items, dim, steps):
     R, X, Y = random_counts((users, items)), random_table(users, dim), random_table(items, dim)
+    G = Y.weights.T.astype(float) @ Y.weights + 3 * np.eye(dim)
     expected = [
-        reference.conjugate_gradient(*reference.normal_equations(r, Y.weights, 2, 3), x, steps)
+        reference.conjugate_gradient(*reference.normal_equations(r, Y.weights, 2, 3), G, x, steps)
         * r.any()
         for r, x in zip(R, X.weights.astype(float), strict=True)
     ]
-    loss = _FixedSide.of(Y, 3, parallel(1)).solve(X, sparse_rows(R), 2, steps, parallel(2))
+    loss = fixed(Y, 3, parallel(1)).solve(X, sparse_rows(R), 2, steps, parallel(2))
     np.testing.assert_allclose(X.weights, expected, atol=1e-3)
     assert loss == pytest.approx(reference.objective(R, X.weights, Y.weights, 2, 3), rel=1e-4)
 
@@ -48,8 +52,15 @@ def test_steps_match_conjugate_gradient(isa, users, items, dim, steps):
 @pytest.mark.parametrize(("shape", "dim"), [((40, 2500), 9), ((700, 30), 70)])
 def test_many_steps_reach_the_exact_solve(isa, shape, dim):
     R, X, Y = random_counts(shape), random_table(shape[0], dim), random_table(shape[1], dim)
-    _FixedSide.of(Y, 0.5, parallel(2)).solve(X, sparse_rows(R), 10, 4 * dim, parallel(3))
+    fixed(Y, 0.5, parallel(2)).solve(X, sparse_rows(R), 10, 4 * dim, parallel(3))
     np.testing.assert_allclose(X.weights, reference.exact_rows(R, Y.weights, 10, 0.5), atol=1e-4)
+
+
+@pytest.mark.parametrize("dim", [8, 100])
+def test_more_factors_than_items_and_no_penalty(isa, dim):
+    R = random_counts((30, 6))
+    model = sn.ALS(dim, alpha=5, l2=0, random_state=0).fit(R)
+    np.testing.assert_allclose(model.user_factors_ @ model.item_factors_.T, R > 0, atol=0.02)
 
 
 @pytest.fixture(scope="module")

@@ -17,12 +17,15 @@ def exact_rows(R, Y, alpha, l2):
     return np.array([np.linalg.solve(*normal_equations(r, Y, alpha, l2)) for r in R])
 
 
-def conjugate_gradient(A, b, x, steps):
-    d = e = b - A @ x
+def conjugate_gradient(A, b, G, x, steps):
+    """Preconditioned by G."""
+    e = b - A @ x
+    d = z = np.linalg.solve(G, e)
     for _ in range(steps):
-        if e @ e < 1e-20:
+        if (before := e @ z) < 1e-20:
             break
-        a = (e @ e) / (d @ A @ d)
-        x, e, before = x + a * d, e - a * A @ d, e
-        d = e + (e @ e) / (before @ before) * d
+        a = before / (d @ A @ d)
+        x, e = x + a * d, e - a * A @ d
+        z = np.linalg.solve(G, e)
+        d = z + (e @ z) / before * d
     return x

@@ -5,7 +5,7 @@ import math
 import reprlib
 from collections.abc import Callable
 from numbers import Integral, Real
-from typing import Annotated, Any, Literal, NamedTuple, get_args
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -17,14 +17,16 @@ class Constraint(NamedTuple):
 
 def check(name: str, value: object, annotation: Any) -> None:
     """Raise unless the value meets at least one of the annotation's constraints."""
-    constraints: list[Constraint] = list(get_args(annotation)[1:])
-    if not any(constraint.accepts(value) for constraint in constraints):
-        allowed = " or ".join(constraint.description for constraint in constraints)
-        raise ValueError(f"{name} must be {allowed}; got {reprlib.repr(value)}")
+    constraints: tuple[Constraint, ...] = annotation.__metadata__
+    for constraint in constraints:
+        if constraint.accepts(value):
+            return
+    allowed = " or ".join(constraint.description for constraint in constraints)
+    raise ValueError(f"{name} must be {allowed}; got {reprlib.repr(value)}")
 
 
 def _is_number(value: object, kind: type) -> bool:
-    return isinstance(value, kind) and not isinstance(value, bool)
+    return type(value) is int or (isinstance(value, kind) and not isinstance(value, bool))
 
 
 def integer(low: int, high: float = math.inf) -> Constraint:

@@ -3,11 +3,10 @@
 import math
 from dataclasses import KW_ONLY
 from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
 
-from shallownet import _core
 from shallownet.engine import constraints as c
 from shallownet.engine.model import parameters
 from shallownet.engine.sparse import SparseRows
@@ -24,40 +23,11 @@ from shallownet.recommenders.factors import (
     natural_order,
 )
 from shallownet.recommenders.feedback import Feedback
+from shallownet.recommenders.least_squares import FixedSide
 from shallownet.recommenders.trainer import FactorTrainer, Job
 from shallownet.vectors.keys import Key
 
 _SPREAD = 0.1
-
-
-class _FixedSide(NamedTuple):
-    """The side Y that half a sweep holds still."""
-
-    Y: Table
-    gram: Table  # Y^T Y + l2 I
-    squares: float  # the sum of Y's
-
-    @classmethod
-    def of(cls, Y: Table, l2: float, parallel: _core.Parallel) -> "_FixedSide":
-        dim = Y.weights.shape[1]
-        gram = Table(dim, dim)
-        _core.gram_matrix(Y.padded, gram.padded, parallel)
-        squares = float(np.trace(gram.weights, dtype=np.float64))
-        gram.weights[np.diag_indices(dim)] += l2
-        return cls(Y, gram, squares)
-
-    def solve(
-        self, X: Table, entries: SparseRows, alpha: float, steps: int, parallel: _core.Parallel
-    ) -> float:
-        return _core.solve_least_squares(
-            X=X.padded,
-            Y=self.Y.padded,
-            gram=self.gram.padded,
-            entries=entries,
-            alpha=alpha,
-            steps=steps,
-            parallel=parallel,
-        )
 
 
 @parameters
@@ -74,7 +44,7 @@ class ALS(Recommender):
     alpha, l2
         "auto" chooses them from the data's density and typical value.
     cg_steps
-        Conjugate-gradient steps for each row in each epoch.
+        Preconditioned conjugate-gradient steps for each row in each epoch.
     epochs
         Sweeps over the users and then the items.
 
@@ -95,7 +65,7 @@ class ALS(Recommender):
     alpha: Annotated[float | Literal["auto"], c.number(0), c.one_of("auto")] = "auto"
     l2: Annotated[float | Literal["auto"], c.number(0), c.one_of("auto")] = "auto"
     _: KW_ONLY
-    cg_steps: Annotated[int, c.integer(1, 100_000)] = 3
+    cg_steps: Annotated[int, c.integer(1, 100_000)] = 2
     epochs: c.Count = 15
 
     if TYPE_CHECKING:
@@ -124,7 +94,7 @@ class ALS(Recommender):
         own = slice(*audience.seen.offsets[audience.rows[0] :][:2])
         past, values = audience.seen.columns[own], audience.seen.values[own].astype(np.float64)
         Y = self.item_factors_[past].astype(np.float64)
-        A = self._fixed_items.gram.weights + (self.alpha_ * values * Y.T) @ Y
+        A = self._fixed_items.gram + (self.alpha_ * values * Y.T) @ Y
         similarities = Y @ np.linalg.lstsq(A, self.item_factors_[target[0]], rcond=None)[0]
         contributions = similarities * (1 + self.alpha_ * values) * (values > 0)
         best = np.argsort(-contributions, kind="stable")[:n]
@@ -146,9 +116,9 @@ class ALS(Recommender):
         return users.fitted()
 
     @cached_property
-    def _fixed_items(self) -> _FixedSide:
+    def _fixed_items(self) -> FixedSide:
         items = fixed_items(self._item_side(), Form(self.item_factors_.shape[1]), self._parallel())
-        return _FixedSide.of(items, self.l2_, self._parallel())
+        return FixedSide(items, self.l2_, Table(*items.weights.shape), self._parallel())
 
 
 def _auto_alpha(feedback: Feedback) -> float:
@@ -174,6 +144,7 @@ class _AlternatingTrainer(FactorTrainer):
         self._l2 = _auto_l2(feedback, self._alpha) if isinstance(model.l2, str) else float(model.l2)
         self._settled |= {"alpha_": self._alpha, "l2_": self._l2}
         self._by_item = job.seen.transposed(len(job.item_ids), self._parallel)
+        self._whitened = Table(max(len(job.user_ids), len(job.item_ids)), int(model.dim))
         orders = natural_order(len(job.user_ids)), natural_order(len(job.item_ids))
         self._make_tables(*orders, Form(int(model.dim)), _SPREAD / math.sqrt(model.dim))
 
@@ -183,9 +154,9 @@ class _AlternatingTrainer(FactorTrainer):
             (self._users, self._items, self._job.seen),
             (self._items, self._users, self._by_item),
         ):
-            fixed = _FixedSide.of(Y, self._l2, self._parallel)
+            fixed = FixedSide(Y, self._l2, self._whitened, self._parallel)
             objective = fixed.solve(X, entries, self._alpha, self._steps, self._parallel)
-        return (objective + self._l2 * fixed.squares) / self.epoch_size
+        return (objective + fixed.penalty) / self.epoch_size
 
     def _free_entries(self) -> None:
-        del self._by_item
+        del self._by_item, self._whitened

@@ -21,7 +21,7 @@ from shallownet.recommenders.factors import Factors
 from shallownet.recommenders.ranking import Audience, Filters, Ranker, refuse_unknown
 from shallownet.recommenders.results import Recommendations
 from shallownet.recommenders.trainer import Job
-from shallownet.vectors.keys import Key
+from shallownet.vectors.keys import Key, is_key
 from shallownet.vectors.vectors import Vectors
 
 _Unknown = Annotated[Literal["raise", "popular"], c.one_of("raise", "popular")]
@@ -122,7 +122,7 @@ class Recommender(IterativeModel):
         c.check("unknown", unknown, _Unknown)
         c.check("exclude_seen", exclude_seen, c.Flag)
         audience = self._audience(users, history)
-        if unknown == "raise" and audience.rows.min(initial=0) == UNKNOWN:
+        if unknown == "raise" and not audience.all_known:
             refuse_unknown(audience, from_history=history is not None)
         filters = Filters(
             None if candidates is None else self._known_items(candidates, "candidates"),
@@ -225,6 +225,9 @@ class Recommender(IterativeModel):
     def _audience(self, users: Any, history: Any) -> Audience:
         if history is None:
             ids, factors, seen = self.user_ids_, self._user_side(), SparseRows(*self.seen_)
+            # One known user is the call that a server makes, where microseconds count.
+            if is_key(users) and (row := self._users.row_of.get(users)) is not None:
+                return Audience(ids[row : row + 1], np.array([row], np.int32), factors, seen)
             rows = np.arange(len(ids) if users is None else 0, dtype=np.int32)
         else:
             ids, seen = inputs.histories(self, history)

@@ -21,6 +21,10 @@ class Audience(NamedTuple):
     factors: Factors
     seen: SparseRows
 
+    @property
+    def all_known(self) -> bool:
+        return not np.count_nonzero(self.rows < 0)
+
 
 class Filters(NamedTuple):
     allowed: Indices | None
@@ -39,9 +43,9 @@ class Ranker:
 
     def rank(self, audience: Audience, n: int, filters: Filters, parallel: _core.Parallel) -> Lists:
         """An unknown user gets the most popular items."""
-        known = audience.rows >= 0
-        if known.all():
+        if audience.all_known:
             return self._by_score(audience, audience.rows, n, filters, parallel)
+        known = audience.rows >= 0
         scored = self._by_score(audience, audience.rows[known], n, filters, parallel)
         popular = ProductIndex([self._popularity], filters.allowed).search(
             np.ones((1, 1), np.float32), n, Exclusions(filters.denied), parallel
@@ -63,8 +67,9 @@ class Ranker:
         self, audience: Audience, rows: Indices, n: int, filters: Filters, parallel: _core.Parallel
     ) -> Lists:
         vectors, biases = audience.factors
-        queries = np.ones((len(rows), vectors.shape[1] + self._biased), np.float32)
-        queries[:, : vectors.shape[1]] = vectors.take(rows, axis=0)
+        queries = vectors.take(rows, axis=0)
+        if self._biased:
+            queries = np.concatenate([queries, np.ones((len(rows), 1), np.float32)], axis=1)
         index = (
             self._index if filters.allowed is None else ProductIndex(self._parts, filters.allowed)
         )
@@ -73,7 +78,8 @@ class Ranker:
             queries, n, Exclusions(filters.denied, audience.seen, own_rows), parallel
         )
         # What all of a user's scores share stays out of the search, where it would cost precision.
-        lists.scores[:] += (biases.take(rows) + self._intercept).repeat(lists.lengths)
+        if np.count_nonzero(shared := biases.take(rows)) or self._intercept:
+            lists.scores[:] += (shared + self._intercept).repeat(lists.lengths)
         return lists
 
     @cached_property

@@ -12,7 +12,7 @@ Key = str | int
 
 
 def is_key(value: object) -> bool:
-    return isinstance(value, str | Integral) and not isinstance(value, bool)
+    return isinstance(value, (int, str, Integral)) and not isinstance(value, bool)
 
 
 def index_keys(keys: Iterable[Any]) -> dict[Key, int]:

@@ -65,7 +65,7 @@ class ProductIndex:
         rows, scores, lengths = _core.top_products(
             queries, self._panels, self._longest, self._rows, n, *exclusions, parallel
         )
-        if lengths.sum() == rows.size:
+        if not np.count_nonzero(lengths < n):
             return Lists(rows.ravel(), scores.ravel(), lengths)
         filled = np.arange(n) < lengths[:, None]
         return Lists(rows[filled], scores[filled], lengths)

@@ -16,4 +16,11 @@ with tempfile.TemporaryDirectory() as folder:
             assert vectors.most_similar("cat", n=1)[0][0] == "dog"
     vectors.save_word2vec(saved)
     assert sn.Vectors.load_word2vec(saved) == vectors
+
+users = [user for user in range(200) for _ in range(10)]
+items = [(7 * at % 20) * 2 + user % 2 for at, user in enumerate(users)]
+for cls in (sn.MatrixFactorization, sn.ALS, sn.BPR, sn.LogisticMF, sn.SoftmaxMF):
+    recommender = cls(21, epochs=10, n_threads=2).fit(sn.Interactions(users, items, [1] * 2000))
+    assert len(recommender.recommend(n=3)) == 600
+    assert len(recommender.recommend(history={0: 1})) == len(recommender.predict(0, range(10)))
 print("The smoke test passed.")

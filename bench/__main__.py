@@ -3,12 +3,14 @@ import os
 import platform
 import re
 import tempfile
-from importlib.metadata import version
+from importlib.metadata import distributions
 from pathlib import Path
 
 import shallownet as sn
 from bench.harness import Setting, run_job
 from bench.jobs import JOBS
+
+_LIBRARIES = ("gensim", "implicit", "irspack", "numpy", "scikit-surprise")
 
 
 def main() -> None:
@@ -32,7 +34,8 @@ def main() -> None:
         os.environ.pop(name, None)
 
     sn.show_config()
-    print(f"CPU: {_cpu_name()}; gensim {version('gensim')}; NumPy {version('numpy')}")
+    versions = sorted(f"{d.name} {d.version}" for d in distributions() if d.name in _LIBRARIES)
+    print("; ".join([f"CPU: {_cpu_name()}", *versions]))
     print(f"{args.threads} threads; medians of {args.repeats}")
     if args.data is None:
         print(

@@ -23,6 +23,7 @@ class Setting(NamedTuple):
 class Trial(NamedTuple):
     call: Callable[[], Any]  # what a user would call; only this is timed
     assess: Callable[[Any], Quality]  # of the call's result
+    own_seconds: Callable[[Any], float] | None = None  # for a call that times its own work
 
 
 # Loads its input and imports its library. It is pickled, so no lambda.
@@ -32,7 +33,7 @@ Side = Callable[[Setting], Trial]
 class Job(NamedTuple):
     description: str
     ours: dict[str, Side]
-    peers: dict[str, Side]
+    peers: dict[str, Side]  # they run first
 
 
 class Run(NamedTuple):
@@ -43,7 +44,7 @@ class Run(NamedTuple):
 
 def run_job(name: str, job: Job, setting: Setting, repeats: int, with_peers: bool) -> None:
     print(f"\n{name}: {job.description}", flush=True)
-    sides = job.ours | job.peers if with_peers else job.ours
+    sides = job.peers | job.ours if with_peers else job.ours
     runs: dict[str, list[Run]] = {label: [] for label in sides}
     for _ in range(repeats):
         for label, side in sides.items():
@@ -56,9 +57,9 @@ def run_job(name: str, job: Job, setting: Setting, repeats: int, with_peers: boo
     for label, own in runs.items():
         ratios = [best / run.seconds for best, run in zip(fastest, own, strict=False)]
         ratio = f"{median(ratios):.1f}x" if ratios else "-"
-        quality = (f"{k} {median(run.quality[k] for run in own):.3g}" for k in own[0].quality)
+        quality = (f"{k} {median(run.quality[k] for run in own):.4g}" for k in own[0].quality)
         print(
-            f"  {label:28} {median(run.seconds for run in own):8.2f} {ratio:>7} "
+            f"  {label:28} {median(run.seconds for run in own):8.3f} {ratio:>7} "
             f"{median(run.peak_megabytes for run in own):8.0f}  {', '.join(quality)}",
             flush=True,
         )
@@ -71,6 +72,8 @@ def _measure(side: Side, setting: Setting) -> Run:
     start = time.perf_counter()
     result = trial.call()
     seconds = time.perf_counter() - start
+    if trial.own_seconds is not None:
+        seconds = trial.own_seconds(result)
     return Run(seconds, peak_rise(), trial.assess(result))
 
 

@@ -1,7 +1,11 @@
 """The jobs, by name. A new one adds a file and a line."""
 
 from bench.harness import Job
-from bench.jobs import vector_files, vocabulary, word2vec
+from bench.jobs import feedback, ratings, vector_files, vocabulary, word2vec
+
+# implicit's best on Gowalla, of a small grid. Twenty times the entries get fewer passes.
+_BPR = {"learning_rate": 0.05, "regularization": 0.002}
+_LOGISTIC = {"learning_rate": 1.0, "regularization": 2.0, "neg_prop": 30}
 
 JOBS: dict[str, Job] = {
     "skipgram": word2vec.job("skipgram", dim=100, negatives=5, epochs=5),
@@ -10,4 +14,38 @@ JOBS: dict[str, Job] = {
     "vocabulary": vocabulary.JOB,
     "save-vectors": vector_files.SAVE,
     "load-vectors": vector_files.LOAD,
+    "ratings-jester": ratings.whole_fit("jester", 64),
+    "ratings-epinions": ratings.whole_fit("epinions", 64),
+    "ratings-generated": ratings.whole_fit("generated", 64),
+    "ratings-200": ratings.whole_fit("jester", 200),
+    "libmf-jester": ratings.race("jester", 64, 0.2, l2=0.012, learning_rate=0.016),
+    "libmf-epinions": ratings.race("epinions", 64, 0.1),
+    "libmf-generated": ratings.race("generated", 64, 0.05),
+    "libmf-200": ratings.race("jester", 200, 0.2, l2=0.012, learning_rate=0.016),
+    "als-gowalla": feedback.als("gowalla", 64),
+    "als-generated": feedback.als("generated", 64),
+    "als-200": feedback.als("gowalla", 200),
+    "bpr-gowalla": feedback.race("gowalla", "BPR", 64, iterations=100, **_BPR),
+    "bpr-generated": feedback.race("generated", "BPR", 64, iterations=10, **_BPR),
+    "bpr-200": feedback.race("gowalla", "BPR", 200, iterations=100, **_BPR),
+    "logistic-gowalla": feedback.race("gowalla", "LogisticMF", 64, iterations=30, **_LOGISTIC),
+    "logistic-generated": feedback.race("generated", "LogisticMF", 64, iterations=10, **_LOGISTIC),
+    "logistic-200": feedback.race("gowalla", "LogisticMF", 200, iterations=30, **_LOGISTIC),
+    "top-all-gowalla": feedback.lists("gowalla", 64, everyone=True),
+    "top-all-generated": feedback.lists("generated", 64, everyone=True),
+    "top-all-200": feedback.lists("gowalla", 200, everyone=True),
+    "top-one-gowalla": feedback.lists("gowalla", 64, everyone=False),
+    "top-one-generated": feedback.lists("generated", 64, everyone=False),
+    "top-one-200": feedback.lists("gowalla", 200, everyone=False),
+    "recall-gowalla": feedback.quality(
+        "gowalla",
+        {name: (name, {}) for name in ("ALS", "BPR", "LogisticMF", "SoftmaxMF")}
+        | {
+            "SoftmaxMF, tuned": ("SoftmaxMF", {"negatives": 20, "l2": 0.055, "epochs": 120}),
+            "SoftmaxMF, tuned, dim=256": (
+                "SoftmaxMF",
+                {"dim": 256, "negatives": 12, "l2": 0.055, "epochs": 80},
+            ),
+        },
+    ),
 }

@@ -57,7 +57,10 @@ def run_job(name: str, job: Job, setting: Setting, repeats: int, with_peers: boo
     for label, own in runs.items():
         ratios = [best / run.seconds for best, run in zip(fastest, own, strict=False)]
         ratio = f"{median(ratios):.1f}x" if ratios else "-"
-        quality = (f"{k} {median(run.quality[k] for run in own):.4g}" for k in own[0].quality)
+        measures = {
+            k: [r.quality[k] for r in own if k in r.quality] for run in own for k in run.quality
+        }
+        quality = (f"{k} {median(values):.4g}" for k, values in measures.items())
         print(
             f"  {label:28} {median(run.seconds for run in own):8.3f} {ratio:>7} "
             f"{median(run.peak_megabytes for run in own):8.0f}  {', '.join(quality)}",

@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 
 import shallownet as sn
 from bench.harness import Quality, Setting
+from shallownet.engine.sparse import SparseRows
+from shallownet.engine.threads import parallel
+from shallownet.vectors.search import Exclusions, ProductIndex
 
 Split = tuple[sn.Interactions, sn.Interactions]
 
@@ -34,16 +37,15 @@ def matrices(name: str, setting: Setting) -> tuple[Any, Any]:
 
 
 def recall(users: NDArray[Any], items: NDArray[Any], train: Any, test: Any) -> Quality:
-    """Recall@20 in plain NumPy, the same for every side."""
-    scored = np.flatnonzero(np.diff(test.indptr))[:_SCORED_USERS]
-    total = 0.0
-    for rows in np.array_split(scored, len(scored) // 200 + 1):
-        scores = users[rows] @ items.T
-        scores[train[rows].nonzero()] = -np.inf
-        top = np.argpartition(scores, -20, axis=1)[:, -20:]
-        hits = test[rows[:, None], top].getnnz(axis=1)
-        total += (hits / np.diff(test.indptr)[rows]).sum()
-    return {"recall@20": total / len(scored)}
+    """Recall@20 of any side's factors, by exact search."""
+    scored = np.flatnonzero(np.diff(test.indptr))[:_SCORED_USERS].astype(np.int32)
+    seen = SparseRows(train.indptr.astype(np.int64), train.indices.astype(np.int32), train.data)
+    top = ProductIndex([items.astype(np.float32)]).search(
+        users[scored].astype(np.float32), 20, Exclusions(own=seen, own_rows=scored), parallel()
+    )
+    rows = np.repeat(scored, top.lengths)
+    hits = np.asarray(test[rows, top.rows]).ravel() > 0
+    return {"recall@20": float((hits / np.diff(test.indptr)[rows]).sum() / len(scored))}
 
 
 def _make_split(name: str, rated: bool, setting: Setting) -> Split:
@@ -55,6 +57,8 @@ def _make_split(name: str, rated: bool, setting: Setting) -> Split:
             _read_lists(setting.data / f"implicit/gowalla-{p}.txt.xz") for p in ("train", "test")
         )
         return train, test
+    elif name == "lastfm":
+        data = sn.Interactions.read(setting.data / "implicit/lastfm-plays.tsv.xz")
     else:
         data = sn.Interactions.read(setting.data / f"ratings/{name}.tsv.xz")
         data = data[_last_of_each_pair(data.users, data.items)]

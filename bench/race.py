@@ -1,5 +1,6 @@
 """Jobs that time how soon shallownet reaches a peer's quality."""
 
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -19,11 +20,17 @@ def shortest_fit(
     race: str, setting: Setting, fit: Callable[[int], Any], assess: Callable[[Any], Quality]
 ) -> Trial:
     """`fit` with the fewest epochs that reach the target, which are found before the timing."""
-    epochs = 20  # without a peer
+    epochs, target = 20, -math.inf  # without a peer
     if (path := _target_file(race, setting)).exists():
         target = float(path.read_text())
         epochs = next((n for n in _EPOCHS if _goodness(assess(fit(n))) >= target), _EPOCHS[-1])
-    return Trial(lambda: fit(epochs), lambda model: assess(model) | {"epochs": epochs})
+
+    def assess_timed(model: Any) -> Quality:
+        quality = assess(model)
+        missed = {"MISSED THE TARGET": abs(target)} if _goodness(quality) < target else {}
+        return quality | {"epochs": epochs} | missed
+
+    return Trial(lambda: fit(epochs), assess_timed)
 
 
 def _goodness(quality: Quality) -> float:

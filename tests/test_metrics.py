@@ -14,6 +14,7 @@ TOP = sn.Recommendations(
     np.array([2, 4, 1, 1], np.int32),
     np.array([1, 4, 2, 9, 1, 4, 1, 2]),
     np.zeros(8, np.float32),
+    5,
 )
 SECOND = 1 / math.log2(3)
 
@@ -49,4 +50,11 @@ def test_bad_input():
     with pytest.raises(ValueError, match="k must be"):
         metrics.recall_at_k(TEST, TOP, 0)
     with pytest.raises(TypeError, match="is an integer"):
-        metrics.recall_at_k(sn.Interactions(["a"], ["1"]), TOP)
+        metrics.recall_at_k(sn.Interactions(["a"], ["1"]), TOP, 1)
+    with pytest.raises(ValueError, match="k=6 needs lists of that length"):
+        metrics.recall_at_k(TEST, TOP, 6)
+
+
+def test_a_value_of_zero_is_not_relevant():
+    test = sn.Interactions(["a", "a", "b"], [2, 9, 1], [0, 1, 0])
+    assert [metrics.recall_at_k(test, TOP, k) for k in (1, 2)] == [0, 1]

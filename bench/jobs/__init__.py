@@ -7,6 +7,14 @@ from bench.jobs import feedback, ratings, vector_files, vocabulary, word2vec
 _BPR = {"learning_rate": 0.05, "regularization": 0.002}
 _LOGISTIC = {"learning_rate": 1.0, "regularization": 2.0, "neg_prop": 30}
 
+_DEFAULTS: feedback.Models = {
+    name: (name, {}) for name in ("ALS", "BPR", "LogisticMF", "SoftmaxMF")
+}
+_TUNED: feedback.Models = {
+    "SoftmaxMF, 64": ("SoftmaxMF", {"negatives": 20, "l2": 0.055, "epochs": 120}),
+    "SoftmaxMF, 256": ("SoftmaxMF", {"dim": 256, "negatives": 12, "l2": 0.055, "epochs": 80}),
+}
+
 JOBS: dict[str, Job] = {
     "skipgram": word2vec.job("skipgram", dim=100, negatives=5, epochs=5),
     "skipgram-300": word2vec.job("skipgram", dim=300, negatives=15, epochs=1),
@@ -26,9 +34,11 @@ JOBS: dict[str, Job] = {
     "als-generated": feedback.als("generated", 64),
     "als-200": feedback.als("gowalla", 200),
     "bpr-gowalla": feedback.race("gowalla", "BPR", 64, iterations=100, **_BPR),
+    "bpr-short": feedback.race("gowalla", "BPR", 64, iterations=40, **_BPR),
     "bpr-generated": feedback.race("generated", "BPR", 64, iterations=10, **_BPR),
     "bpr-200": feedback.race("gowalla", "BPR", 200, iterations=100, **_BPR),
     "logistic-gowalla": feedback.race("gowalla", "LogisticMF", 64, iterations=30, **_LOGISTIC),
+    "logistic-short": feedback.race("gowalla", "LogisticMF", 64, iterations=12, **_LOGISTIC),
     "logistic-generated": feedback.race("generated", "LogisticMF", 64, iterations=10, **_LOGISTIC),
     "logistic-200": feedback.race("gowalla", "LogisticMF", 200, iterations=30, **_LOGISTIC),
     "top-all-gowalla": feedback.lists("gowalla", 64, everyone=True),
@@ -37,15 +47,7 @@ JOBS: dict[str, Job] = {
     "top-one-gowalla": feedback.lists("gowalla", 64, everyone=False),
     "top-one-generated": feedback.lists("generated", 64, everyone=False),
     "top-one-200": feedback.lists("gowalla", 200, everyone=False),
-    "recall-gowalla": feedback.quality(
-        "gowalla",
-        {name: (name, {}) for name in ("ALS", "BPR", "LogisticMF", "SoftmaxMF")}
-        | {
-            "SoftmaxMF, tuned": ("SoftmaxMF", {"negatives": 20, "l2": 0.055, "epochs": 120}),
-            "SoftmaxMF, tuned, dim=256": (
-                "SoftmaxMF",
-                {"dim": 256, "negatives": 12, "l2": 0.055, "epochs": 80},
-            ),
-        },
-    ),
+    "recall-gowalla": feedback.quality("gowalla", _DEFAULTS),
+    "recall-lastfm": feedback.quality("lastfm", _DEFAULTS),
+    "recall-tuned": feedback.quality("gowalla", _TUNED),
 }

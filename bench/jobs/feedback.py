@@ -11,6 +11,8 @@ from bench.harness import Job, Quality, Setting, Trial
 from bench.interaction_data import matrices, recall
 from bench.race import set_target, shortest_fit
 
+Models = dict[str, tuple[str, dict[str, Any]]]  # by label: the class and its parameters
+
 _ALPHA, _L2, _SWEEPS = 40, 60, 15
 _SINGLE_QUERIES = 1000
 
@@ -46,9 +48,9 @@ def race(data: str, model: str, dim: int, **theirs: Any) -> Job:
     )
 
 
-def quality(data: str, models: dict[str, tuple[str, dict[str, Any]]]) -> Job:
+def quality(data: str, models: Models) -> Job:
     sides: dict[str, Any] = {label: partial(_ours, data, *model) for label, model in models.items()}
-    return Job(f"{data}, recall", ours=sides, peers={})
+    return Job(f"{data}, recall", ours=sides | {"popularity": partial(_popularity, data)}, peers={})
 
 
 def lists(data: str, dim: int, everyone: bool) -> Job:
@@ -73,6 +75,14 @@ def _ours(data: str, model: str, params: dict[str, Any], setting: Setting) -> Tr
     train, test = matrices(data, setting)
     return Trial(
         partial(_make(model, setting, **params).fit, train), partial(_recall_of, train, test)
+    )
+
+
+def _popularity(data: str, setting: Setting) -> Trial:
+    train, test = matrices(data, setting)
+    ones = np.ones((train.shape[0], 1))
+    return Trial(
+        lambda: train.getnnz(axis=0)[:, None], lambda counts: recall(ones, counts, train, test)
     )
 
 

@@ -13,7 +13,7 @@ from bench.harness import Job, Quality, Setting, Trial
 from bench.interaction_data import split
 from bench.race import set_target, shortest_fit
 
-_TIMED_ITERATIONS = 40
+_TIMED_ITERATIONS = 30
 
 
 def whole_fit(data: str, dim: int) -> Job:
@@ -41,7 +41,7 @@ def _ours(data: str, dim: int, seed: int | None, setting: Setting) -> Trial:
     train, test = split(data, True, setting)
     columns = train.users, train.items, train.values
     model = sn.MatrixFactorization(
-        dim, random_state=seed, n_threads=setting.threads, progress=False
+        dim, epochs=20, random_state=seed, n_threads=setting.threads, progress=False
     )
     return Trial(lambda: model.fit(sn.Interactions(*columns)), lambda m: m.evaluate(test, "rmse"))
 

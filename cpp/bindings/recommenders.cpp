@@ -52,11 +52,8 @@ void register_recommenders(py::module_& module) {
       [](py::object step, std::string_view loss, py::tuple blocks, py::array rows, size_t groups,
          size_t max_observed, uint64_t seed, std::pair<double, double> rates,
          const Parallel& parallel) {
-        constexpr size_t kCachedFloats = 1 << 16;
         const FactorModel model = model_of(step, loss);
-        const bool few_columns = model.output.rows * model.output.stride < groups * kCachedFloats;
-        const BlockOptions options{sparse_of(blocks), indices_of(rows), groups,
-                                   few_columns,       max_observed,     seed};
+        const BlockOptions options{sparse_of(blocks), indices_of(rows), groups, max_observed, seed};
         require(options.blocks.rows() == groups * groups &&
                     options.rows.size() == options.blocks.columns.size() &&
                     options.blocks.values.size() >= options.rows.size() + kCacheLineFloats,

@@ -12,6 +12,8 @@ using std::uint64_t;
 
 inline constexpr size_t kCacheLineBytes = 64;
 inline constexpr size_t kCacheLineFloats = kCacheLineBytes / sizeof(float);
+// About how many stay in one core's own cache.
+inline constexpr size_t kCachedFloats = 1 << 16;
 
 constexpr size_t ceil_div(size_t value, size_t unit) { return (value + unit - 1) / unit; }
 constexpr size_t round_up(size_t value, size_t unit) { return ceil_div(value, unit) * unit; }

@@ -62,8 +62,9 @@ using LabelledStep = FactorStep<LabelJudge<Loss>, PenalizedUpdate>;
 LossTotal train_blocks(const FactorModel& model, const BlockOptions& options, Rates rates,
                        const Parallel& parallel) {
   std::vector<std::atomic<bool>> finished(BlockSource::count_tasks(options));
+  const BlockSource::Options scheduled{options, finished, model.output.rows * model.output.stride};
   return Losses::with(model.loss, [&]<ElementWise Loss>(Loss) {
-    return run_epoch<BlockSource, LabelledStep<Loss>>(model, {options, finished}, rates, parallel);
+    return run_epoch<BlockSource, LabelledStep<Loss>>(model, scheduled, rates, parallel);
   });
 }
 

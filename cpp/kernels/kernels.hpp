@@ -81,7 +81,6 @@ struct BlockOptions {
   SparseRows blocks;  // as cut_into_blocks leaves them, with a cache line to spare after the values
   std::span<const uint32_t> rows;
   size_t groups;
-  bool few_columns;  // the output rows of a group stay in the cache
   size_t max_observed;
   uint64_t seed;
 };

@@ -59,7 +59,6 @@ class RowSolver {
   // The entries are taken in chunks whose rows of Z stay in the cache between their two uses.
   static constexpr size_t kChunk = 32;
   static constexpr size_t kFetchedTogether = 8;
-  static constexpr size_t kCachedFloats = 1 << 16;
 
   // An overflow shows as an objective that is not finite.
   double solve_row(float* w, Worker& worker) {

@@ -14,6 +14,7 @@ class BlockSource {
  public:
   struct Options : BlockOptions {
     std::span<std::atomic<bool>> finished;  // for each task
+    size_t output_floats;                   // the size of the output table
   };
 
   static size_t count_tasks(const BlockOptions& options) { return options.blocks.rows(); }
@@ -45,11 +46,11 @@ class BlockSource {
     const uint32_t* const rows = options_.rows.data();
     const uint32_t* const columns = options_.blocks.columns.data();
     const size_t end = options_.blocks.offsets[block + 1];
+    const bool fetch_outputs = options_.output_floats > options_.groups * kCachedFloats;
     for (size_t at = options_.blocks.offsets[block]; at < end;) {
       const size_t first = at, stop = std::min(end, first + options_.max_observed);
       do {
-        if (!options_.few_columns)
-          sink.expect_output(columns[std::min(at + kLookAhead, end - 1)], 1);
+        if (fetch_outputs) sink.expect_output(columns[std::min(at + kLookAhead, end - 1)], 1);
       } while (++at < stop && rows[at] == rows[first]);
       sink.expect_input(rows[std::min(at + kLookAhead, end - 1)], 1);
       const size_t size = at - first;

@@ -164,3 +164,15 @@ def test_a_selection_has_only_its_own_ids():
     data = sn.Interactions(["a", "b", "c"], [5, 6, 7], [1, 2, 3])
     assert rows(data[data.values > 1]) == rows(data[1:]) == [("b", 6, 2), ("c", 7, 3)]
     assert data[[2]].item_ids.tolist() == [7]
+
+
+def test_a_pandas_index_counts_as_columns():
+    frame = pd.DataFrame({"u": [5, 6], "i": [1, 2], "clicked": [True, False]})
+    expected = [(5, 1, 1), (6, 2, 0)]
+    for form in (frame, frame.set_index("u"), frame.groupby(["u", "i"]).sum()):
+        assert rows(sn.Interactions(sn.Interactions(form).to_frame())) == expected
+    wide = pd.DataFrame([[5, 0, 3]], index=["ann"], columns=["x", "y", "z"])
+    for matrix in (wide, frame.pivot(index="u", columns="i", values="clicked")):
+        with pytest.raises(ValueError, match="stack"):
+            sn.Interactions(matrix)
+    assert len(sn.Interactions(wide.stack().dropna().reset_index())) == 3

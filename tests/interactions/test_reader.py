@@ -98,7 +98,8 @@ def test_decimal_commas(read):
         (TABLE + "3,30,good,5\n", "not a number.*good"),
         (TABLE + "3,30,nan,5\n", "finite"),
         ("1;2;1,250\n", "decimals or thousands"),
-        ("1,2,1700000000\n", "looks like times"),
+        ("1;2;1.250\n1;3;7\n", "decimals or thousands"),
+        ("user,item,grade\n1,3,5\n2,4,n/a\n", "row 2 of the data is not a number"),
         (b"caf\xe9,1\n", "not utf-8 text at byte 3"),
         (b"PAR1\x15\x00 cut short", "Parquet"),
     ],
@@ -106,3 +107,22 @@ def test_decimal_commas(read):
 def test_a_bad_file_is_named_with_the_cause(read, content, message):
     with pytest.raises(ValueError, match=f"bad.csv.*{message}"):
         read(content, "bad.csv")
+
+
+def test_columns_without_a_known_name(read):
+    assert (
+        read("1,2,1700000000\n")
+        == read("user,item,at\n1,2,1700000000\n")
+        == [[1], [2], [17 * 10**8]]
+    )
+    assert str(read("1,2,2024-01-31\n")[2][0]) == "2024-01-31 00:00:00"
+    assert read("user,item,clicked\n1,2,True\n1,3,FALSE\n")[2] == [1, 0]
+    assert read("user,item,2024\n1.0,2,3\n") == [[1], [2], [3]]
+    assert read("id,cust,prod,rating\n9,1,2,3\n") == [[1], [2], [3]]
+    assert read("id,rating,user_id,restaurant_id\n9,3,1,2\n") == [[1], [2], [3]]
+
+
+def test_unreadable_times_are_reported_when_needed(read, tmp_path):
+    assert read("user,item,date\n1,2,01/02/2024\n") == [[1], [2]]
+    with pytest.raises(ValueError, match=r"no times.*01/02/2024"):
+        sn.Interactions.read(tmp_path / "data").split_by_time()

@@ -124,3 +124,9 @@ def test_early_stopping_needs_no_cooling(fitted):
     scores = iter([1, 3, 2, 2])
     model = sn.ALS(patience=2).fit(fitted[1], validation=lambda model: next(scores))
     assert len(model.history_) == 4
+
+
+def test_an_empty_row_gets_the_items_that_most_users_like():
+    users, items = [1, 2, 3, 1, 2, 3], [0, 0, 0, 1, 1, 2]
+    matrix = sn.Interactions(users, items, [0, 0, 0, 1, 1, 1]).to_sparse(range(4))
+    assert sn.ALS(2).fit(matrix).recommend()[0].items.tolist() == [1, 2, 0]

@@ -261,3 +261,36 @@ def test_bad_arguments_are_named(model, bad):
 def test_pairs_must_match(model):
     with pytest.raises(ValueError, match="differ in length: 2 and 3"):
         model.predict([0, 1], [0, 1, 2])
+
+
+def test_a_matrix_may_follow_the_models_rows(case, data):
+    train, test = sn.Interactions(data.users * 3, data.items + 7, data.values).split_random(
+        random_state=0
+    )
+    model = case.make().fit(train)
+    matrix = test.to_sparse(model.user_ids_, model.item_ids_)
+    assert model.evaluate(matrix, "ndcg@5") == model.evaluate(test, "ndcg@5")
+    own = unique(train[train.users == 0])
+    row = own.to_sparse([0], model.item_ids_)
+    assert lists(model.recommend(history=row)) == lists(model.recommend(history=own))
+
+
+def test_forms_of_one_users_history(case, model):
+    assert model.recommend("new", history={4: 4}).users.tolist() == ["new"] * 10
+    with pytest.raises(TypeError, match="to_dict"):
+        model.recommend(history=pd.Series([4, 8], name="item").value_counts())
+    if case.family is not RATINGS:
+        for items in (range(4, 9, 4), frozenset({4, 8}), pd.Series([4, 8], [7, 9], name="item")):
+            assert lists(model.recommend(history=items)) == lists(model.recommend(history=[4, 8]))
+
+
+def test_fold_in_does_not_depend_on_epochs(case, data):
+    model = case.make().fit(data)
+    assert model.fold_in({4: 4}) == model.set_params(epochs=1).fold_in({4: 4})
+
+
+def test_values_changed_in_place_are_checked_again(case, data):
+    data = data[:100]
+    data.values[3] = np.nan
+    with pytest.raises(ValueError, match="nan at position 3"):
+        case.make().fit(data)

@@ -94,3 +94,18 @@ def test_completes_a_dense_matrix():
     assert sn.metrics.rmse(full, fit(holed).complete(holed)) < 0.2 * full.std()
     with pytest.raises(ValueError, match="shape"):
         fit(holed).complete(holed.T)
+
+
+def test_the_latest_repeat_counts():
+    assert fit(sn.Interactions([1, 1], [3, 3], [5, 1], times=[200, 100])).mean_ == 5
+
+
+def test_a_toy_matrix_is_learned():
+    R = np.kron([[5, 1], [1, 5]], np.ones((5, 3)))
+    assert fit(R).evaluate(R)["mae"] < 0.7
+
+
+def test_a_row_without_ratings_is_completed_with_the_mean():
+    R = np.full((3, 5), np.nan)
+    R[:2] = [[1], [5]]
+    assert (fit(R, biases=False).complete(R)[2] == 3).all()

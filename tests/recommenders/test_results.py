@@ -8,6 +8,7 @@ TOP = sn.Recommendations(
     np.array([2, 0, 1], np.int32),
     np.array([7, 8, 7]),
     np.array([3, 2, 1], np.float32),
+    2,
 )
 
 

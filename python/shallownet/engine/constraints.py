@@ -70,6 +70,7 @@ GENERATOR = Constraint(
 )
 
 Count = Annotated[int, integer(1)]
+AutoCount = Annotated[Any, integer(1), one_of("auto")]
 OptionalCount = Annotated[int | None, integer(1), NONE]
 Encoding = Annotated[str, Constraint("the name of a text encoding", _is_text_encoding)]
 Threads = Annotated[int | None, integer(1, 1024), Constraint("None, for all cores", NONE.accepts)]

@@ -1,6 +1,6 @@
 """Compressed sparse rows, as the kernels take them."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -69,3 +69,10 @@ def count_each(indices: Indices, size: int) -> NDArray[np.int64]:
     for start in range(0, len(indices), piece):
         counts += np.bincount(indices[start : start + piece], minlength=size)
     return counts
+
+
+def pair_keys(
+    rows: NDArray[np.integer[Any]], columns: NDArray[np.integer[Any]]
+) -> NDArray[np.int64]:
+    """One number for each cell, in order of row and then of column. The row is `key >> 32`."""
+    return rows.astype(np.int64) << 32 | columns

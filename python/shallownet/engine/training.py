@@ -4,7 +4,17 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import KW_ONLY
-from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, Protocol, Self, TypedDict
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    ClassVar,
+    Literal,
+    NamedTuple,
+    Protocol,
+    Self,
+    TypedDict,
+)
 
 import numpy as np
 
@@ -72,6 +82,8 @@ class IterativeModel(Model):
     n_threads: c.Threads = None
     progress: c.Switch = "auto"
 
+    _repeats_in_parallel: ClassVar[bool] = False
+
     if TYPE_CHECKING:
 
         def __post_init__(self) -> None:
@@ -82,12 +94,13 @@ class IterativeModel(Model):
         raise NotImplementedError
 
     def _count_epochs(self, trainer: Any) -> int:
-        """A model whose `epochs` may be "auto" overrides."""
-        return int(self.epochs)
+        """A model that allows epochs="auto" has a trainer with `auto_epochs`."""
+        return int(trainer.auto_epochs if isinstance(self.epochs, str) else self.epochs)
 
     def _training_threads(self) -> int | None:
-        """Lock-free updates repeat only on one thread. A model that can do better overrides."""
-        return 1 if self.deterministic != "auto" and self.deterministic else self.n_threads
+        """Lock-free updates repeat only on one thread."""
+        demanded = self.deterministic != "auto" and self.deterministic
+        return 1 if demanded and not self._repeats_in_parallel else self.n_threads
 
     def _train(self, data: Any, validation: Any, resume: bool) -> Self:
         self._check_params()

@@ -3,12 +3,14 @@
 import reprlib
 import sys
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shallownet.engine.sparse import Floats
+
+FrameLibrary = Literal["pandas", "polars", "pyarrow"]
 
 # Sums of repeats stay far inside float32.
 LARGEST_VALUE = 1e18
@@ -64,13 +66,17 @@ def as_values(column: Any) -> Floats:
             values = array.astype(np.float32)
     except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"values must be numbers: {error}") from None
+    check_values(values, array)
+    return values
+
+
+def check_values(values: Floats, as_given: NDArray[Any]) -> None:
     if len(values) and not -LARGEST_VALUE <= values.min() <= values.max() <= LARGEST_VALUE:
         position = np.argmin(np.abs(values) <= LARGEST_VALUE)
         raise ValueError(
             f"values must be finite and at most {LARGEST_VALUE:g} in size; got "
-            f"{array[position]} at position {position} (NaN, infinity and blanks are not values)"
+            f"{as_given[position]} at position {position} (NaN, infinity and blanks are not values)"
         )
-    return values
 
 
 def as_times(column: Any) -> NDArray[Any]:
@@ -101,3 +107,11 @@ def _parse_times(column: Any) -> Any:
 def is_sparse(data: object) -> bool:
     sparse = sys.modules.get("scipy.sparse")
     return sparse is not None and bool(sparse.issparse(data))
+
+
+def make_frame(columns: dict[str, NDArray[Any]], library: FrameLibrary) -> Any:
+    import narwhals
+
+    return narwhals.from_dict(
+        {k: v.copy() for k, v in columns.items()}, backend=library
+    ).to_native()

@@ -1,6 +1,7 @@
 """A table of user, item and perhaps a value and a time."""
 
 import os
+from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -8,12 +9,12 @@ from numpy.typing import NDArray
 
 from shallownet.engine import constraints as c
 from shallownet.engine.sparse import Entries, Floats, Indices
-from shallownet.engine.threads import parallel
+from shallownet.engine.threads import parallel, run_interruptibly
 from shallownet.interactions import splits
-from shallownet.interactions.arrays import as_times, as_values, is_sparse
+from shallownet.interactions.arrays import FrameLibrary, as_times, as_values, is_sparse, make_frame
 from shallownet.interactions.ids import UNKNOWN, Coded, IdIndex, Ids, encode, id_array
 from shallownet.interactions.matrices import looks_like_a_table, matrix_entries
-from shallownet.interactions.roles import AUTO, Choice, Roles, assign_roles
+from shallownet.interactions.roles import AUTO, Choice, Roles
 from shallownet.storage.files import FilePath
 
 _Share = Annotated[
@@ -42,6 +43,9 @@ class Interactions:
     >>> data[data.values > 3].users
     array(['ann', 'bo'], dtype=object)
     """
+
+    # Few programs need the times, so an unreadable column is reported only when one does.
+    _why_no_times = "pass times=, or name their column with time="
 
     def __init__(
         self, users: Any, items: Any = None, values: Any = None, times: Any = None
@@ -85,20 +89,16 @@ class Interactions:
         Each column is given by name or position, or as None if there is none. "auto" finds it by
         its usual names, such as "userId", "movie_id", "rating" and "timestamp", or else by order.
         """
-        import narwhals
+        from shallownet.interactions.frames import frame_columns
 
-        table = narwhals.from_native(frame, eager_only=True)
-        names = table.columns
-        positions = assign_roles(
-            names, Roles(user, item, value, time), lambda at: table[:, at].dtype.is_numeric()
-        )
-        columns = {role: table[:, at].to_native() for role, at in positions.items()}
+        columns = frame_columns(frame, Roles(user, item, value, time))
         data = cls(columns["user"], columns["item"], columns.get("value"))
         try:
             data._times = as_times(columns["time"]) if "time" in columns else None
-        except ValueError:
-            if time != AUTO:  # otherwise only a split by time needs them, and it says so
+        except ValueError as error:
+            if time != AUTO:
                 raise
+            data._why_no_times = f"their time column was unreadable, as {error}"
         return data
 
     @classmethod
@@ -201,6 +201,11 @@ class Interactions:
             f"{len(self.item_ids):,} items{', with ' if extras else ''}{' and '.join(extras)}>"
         )
 
+    def to_frame(self, library: FrameLibrary = "pandas") -> Any:
+        """A data frame with the columns user and item, and value and time if there are any."""
+        columns = {"user": self.users, "item": self.items, "value": self.values, "time": self.times}
+        return make_frame({k: v for k, v in columns.items() if v is not None}, library)
+
     def to_sparse(self, user_ids: Any = None, item_ids: Any = None) -> Any:
         """A SciPy CSR matrix, in which repeats add up.
 
@@ -219,7 +224,7 @@ class Interactions:
         """Train and test, with that share of the pairs in test. A pair's repeats stay together."""
         c.check("test_size", test_size, _Share)
         random = np.random.default_rng(random_state)
-        return self._split(splits.random_pairs(self._entries(), test_size, random))
+        return self._split(splits.random_pairs, self._entries(), test_size, random)
 
     def split_leave_k_out(
         self, k: int = 1, *, latest: bool = False, random_state: Any = None
@@ -231,25 +236,23 @@ class Interactions:
         c.check("k", k, c.Count)
         times = self._known_times() if latest else None
         random = np.random.default_rng(random_state)
-        return self._split(splits.k_of_each_row(self._entries(), k, times, random))
+        return self._split(splits.k_of_each_row, self._entries(), k, times, random)
 
     def split_by_time(self, test_size: float = 0.2, *, at: Any = None) -> tuple[Self, Self]:
         """Train and test, with the entries from the time `at` in test, or else the latest share."""
         c.check("test_size", test_size, _Share)
-        return self._split(splits.latest(self._known_times(), test_size, at))
+        return self._split(splits.latest, self._known_times(), test_size, at)
 
-    def _split(self, held_out: splits.Mask) -> tuple[Self, Self]:
+    def _split(self, choose: Callable[..., splits.Mask], *arguments: Any) -> tuple[Self, Self]:
+        held_out = run_interruptibly(lambda: choose(*arguments))
         if held_out.all() or not held_out.any():
             side = "train" if held_out.all() else "test"
             raise ValueError(f"this split of {self!r} leaves the {side} set empty")
-        return self[~held_out], self[held_out]
+        return run_interruptibly(lambda: (self[~held_out], self[held_out]))
 
     def _known_times(self) -> NDArray[Any]:
         if self._times is None or not len(self):
-            raise ValueError(
-                "these interactions have no times: pass times=, or name their column with time=. "
-                "They must be numbers, or dates such as 2024-12-31"
-            )
+            raise ValueError(f"these interactions have no times: {self._why_no_times}")
         return self._times
 
     def _entries(self, users: IdIndex | None = None, items: IdIndex | None = None) -> Entries:

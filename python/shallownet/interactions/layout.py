@@ -5,10 +5,11 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from shallownet.interactions.roles import is_column_name, is_id_name
+from shallownet.interactions.roles import EARLIEST_TIMESTAMP, Kind, is_column_name, is_id_name
 
 # In order of preference. " " stands for any run of spaces and tabs.
 _SEPARATORS = ("::", "\t", ";", ",", "|", " ")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 
 
@@ -18,8 +19,21 @@ class Layout(NamedTuple):
     names: list[str] | list[int]  # positions, if there is no header
     sample: list[list[str]]  # the first rows of data
 
-    def is_numeric(self, column: int) -> bool:
-        return _all_numbers(self.sample, column)
+    def kind_of(self, column: int) -> Kind:
+        """By most of its cells, so that a bad one is reported and does not hide the column."""
+        cells = [row[column] for row in self.sample if row[column]]
+        kinds = Counter(map(_kind_of_cell, cells))
+        if kinds["time"] and kinds["number"]:
+            return "number"
+        return max(("time", "number", "text"), key=kinds.__getitem__) if cells else "text"
+
+
+def _kind_of_cell(cell: str) -> Kind:
+    if _DATE.match(cell) or (
+        re.fullmatch(r"\d+(\.\d*)?", cell) and float(cell) > EARLIEST_TIMESTAMP
+    ):
+        return "time"
+    return "number" if _NUMBER.fullmatch(cell) or cell.lower() in ("true", "false") else "text"
 
 
 def detect_layout(lines: list[str], separator: str | None, header: bool | None) -> Layout:
@@ -82,9 +96,11 @@ def _is_data(row: list[str], below: list[list[str]]) -> bool:
 
 
 def _is_header(row: list[str], below: list[list[str]]) -> bool:
+    recurs = any(cell == other[at] for other in below for at, cell in enumerate(row))
+    if not recurs and sum(map(is_column_name, row)) >= 2:
+        return True
     if any(_NUMBER.fullmatch(cell) for cell in row):
         return False
     if any(_all_numbers(below, at) for at, cell in enumerate(row) if cell):
         return True
-    recurs = any(cell == other[at] for other in below for at, cell in enumerate(row))
-    return not recurs and (sum(map(is_column_name, row)) >= 2 or any(map(is_id_name, row)))
+    return not recurs and any(map(is_id_name, row))

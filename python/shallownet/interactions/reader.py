@@ -2,6 +2,7 @@
 
 import io
 import re
+from contextlib import suppress
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -18,7 +19,6 @@ from shallownet.storage.files import FilePath, decode_blocks, read_blocks
 
 _SAMPLE_BYTES = 1 << 15
 _ANY_SEPARATOR = b"\x1f"  # stands in for one that Arrow does not take
-_EARLIEST_TIMESTAMP = 3e8  # seconds from 1970 to 1979
 
 
 class TextOptions(NamedTuple):
@@ -55,16 +55,12 @@ def _text_columns(content: bytes, roles: Roles, options: TextOptions) -> dict[st
     layout = detect_layout(texts, options.separator, True if named else options.header)
     if not layout.sample:
         raise ValueError("it is empty below its header")
-    positions = assign_roles(layout.names, roles, layout.is_numeric)
+    positions = assign_roles(layout.names, roles, layout.kind_of)
     cells = _parse(content, sum(map(len, lines[: layout.preamble])), layout, positions)
 
     columns = {role: _ids(cells[role]) for role in ("user", "item")}
     if "value" in cells:
-        columns["value"] = _numbers(cells["value"], options.decimal)
-        guessed = roles.value == AUTO and "time" not in cells and layout.names[0] == 0
-        if guessed and columns["value"].min() > _EARLIEST_TIMESTAMP:
-            at = positions["value"]
-            raise ValueError(f"column {at} looks like times: pass time={at} or else value={at}")
+        columns["value"] = _numbers(cells["value"], options.decimal, layout.separator == ";")
     if "time" in cells:
         columns["time"] = cells["time"]
     return columns
@@ -124,39 +120,51 @@ def _single_spaces(content: bytes) -> bytes:
 
 def _ids(cells: Any) -> Any:
     """Integers if each cell is exactly how one is written, so that "007" stays apart from "7"."""
+    # pandas writes "7.0" in a column that once had a blank.
+    floats = len(cells) and cells[0].as_py().endswith(".0") and _all_match(cells, r"\.0$")
+    digits = pc.utf8_slice_codeunits(cells, 0, -2) if floats else cells
     for kind in (pa.int64(), pa.uint64()):
         try:
-            integers = cells.cast(kind)
+            integers = digits.cast(kind)
         except pa.ArrowInvalid:
             continue
-        if integers.cast(cells.type).equals(cells):
+        if integers.cast(digits.type).equals(digits):
             return integers
     return cells
 
 
-def _numbers(cells: Any, decimal: str | None) -> Any:
-    try:
-        if decimal != ",":
+def _all_match(cells: Any, pattern: str) -> bool:
+    return bool(pc.all(pc.match_substring_regex(cells, pattern)).as_py())
+
+
+def _numbers(cells: Any, decimal: str | None, semicolons: bool) -> Any:
+    """Files with semicolons come from places where a point may mark thousands."""
+    for mark in () if decimal else (",", ".")[: 1 + semicolons]:
+        marked = cells.filter(pc.match_substring(cells, mark))
+        if len(marked) and not decimal:
+            if _all_match(marked, rf"^[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}(\D|$)"):
+                raise ValueError(
+                    f"the {mark!r} in the value {marked[0].as_py()!r} may mark decimals or "
+                    "thousands: pass decimal=',' or decimal='.'"
+                )
+            decimal = mark
+    if decimal != ",":
+        with suppress(pa.ArrowInvalid):
             return cells.cast(pa.float64()).to_numpy()
-    except pa.ArrowInvalid:
-        pass
-    with_comma = cells.filter(pc.match_substring(cells, ","))
-    if len(with_comma) and decimal is None:
-        if pc.all(pc.match_substring_regex(with_comma, r"[1-9]\d*,\d{3}(\D|$)")).as_py():
-            raise ValueError(
-                f"the comma in the value {with_comma[0].as_py()!r} may mark decimals or thousands: "
-                "pass decimal=',' or decimal='.'"
-            )
-        decimal = ","
     thousands = re.escape("." if decimal == "," else ",")
     grouped = pc.match_substring_regex(cells, rf"^[-+]?\d{{1,3}}({thousands}\d{{3}})+(\D|$)")
-    cells = pc.if_else(grouped, pc.replace_substring_regex(cells, thousands, ""), cells)
-    if decimal == ",":
-        cells = pc.replace_substring(cells, ",", ".")
-    try:
-        return cells.cast(pa.float64()).to_numpy()
-    except pa.ArrowInvalid as error:
+    plain = pc.if_else(grouped, pc.replace_substring_regex(cells, thousands, ""), cells)
+    for pattern, replacement in (
+        (",", "." if decimal == "," else ","),
+        ("(?i)^true$", "1"),
+        ("(?i)^false$", "0"),
+    ):
+        plain = pc.replace_substring_regex(plain, pattern, replacement)
+    sound = pc.match_substring_regex(plain, r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$").to_numpy()
+    if not sound.all():
+        at = int(np.argmin(sound))
         raise ValueError(
-            f"a value is not a number ({error}): name another column with value=, or pass "
-            "value=None"
-        ) from None
+            f"the value in row {at + 1} of the data is not a number: {cells[at].as_py()!r}. "
+            "Correct it, name another column with value=, or pass value=None"
+        )
+    return plain.cast(pa.float64()).to_numpy()

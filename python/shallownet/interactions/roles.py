@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from shallownet.engine import constraints as c
 
@@ -10,6 +10,10 @@ AUTO = "auto"
 
 # A name, a position, "auto", or None for no such column.
 Choice = str | int | None
+Kind = Literal["number", "time", "text"]
+
+# Seconds from 1970 to 1979. A column that has only larger numbers holds times.
+EARLIEST_TIMESTAMP = 3e8
 
 
 class Roles(NamedTuple):
@@ -42,7 +46,7 @@ def is_column_name(text: str) -> bool:
 
 
 def assign_roles(
-    names: Sequence[object], asked: Roles, is_numeric: Callable[[int], bool]
+    names: Sequence[object], asked: Roles, kind_of: Callable[[int], Kind]
 ) -> dict[str, int]:
     """The position of each role that has a column: as asked, else by name, else by position.
 
@@ -70,28 +74,36 @@ def assign_roles(
         return choices[role] == AUTO and role not in taken
 
     for stem, role in _ROLES.items():
-        if is_open(role) and (found := [at for at in free() if _stem(names[at]) == stem]):
-            taken[role] = found[0]
+        if is_open(role) and (named := [at for at in free() if _stem(names[at]) == stem]):
+            taken[role] = named[0]
 
     headerless = list(names) == list(range(len(names)))
-    for role in ("user", "item", "value", "time") if headerless else ("user", "item"):
-        if is_open(role) and free() and (headerless or len(names) <= 4):
-            taken[role] = free()[0]
+    if headerless or len(names) <= 4:
+        for role in filter(is_open, ("user", "item")):
+            # A bare "id" numbers the rows, and another name with "id" in it is the likeliest.
+            others = [at for at in free() if _stem(names[at]) not in ("", "index")]
+            likeliest = [at for at in others if taken and is_id_name(names[at])]
+            if others:
+                taken[role] = (likeliest or others)[0]
     if not {"user", "item"} <= taken.keys():
         raise ValueError(
             f"cannot tell the user and item columns among {list(names)}: name them with user= and "
             "item=, in Interactions.read or Interactions.from_frame"
         )
-    if is_open("value"):
-        numeric = [at for at in free() if is_numeric(at) and not is_id_name(names[at])]
-        if len(numeric) > 1:
-            raise ValueError(
-                f"cannot tell which of {[names[at] for at in numeric]} holds the values: name it "
-                "with value=, or pass value=None, in Interactions.read or Interactions.from_frame"
-            )
-        if numeric:
-            taken["value"] = numeric[0]
-    return taken
+
+    kinds = {at: kind_of(at) for at in free() if not is_id_name(names[at])}
+    times = [at for at, kind in kinds.items() if kind == "time"]
+    values = [at for at, kind in kinds.items() if kind == "number"]
+    if headerless:
+        values = [at for at in kinds if at not in times]
+        times, values = (times or values[is_open("value") :])[:1], values[:1]
+    if is_open("value") and len(values) > 1:
+        raise ValueError(
+            f"cannot tell which of {[names[at] for at in values]} holds the values: name it "
+            "with value=, or pass value=None, in Interactions.read or Interactions.from_frame"
+        )
+    found = {"value": values, "time": times}
+    return taken | {role: found[role][0] for role in found if is_open(role) and found[role]}
 
 
 def is_id_name(name: object) -> bool:

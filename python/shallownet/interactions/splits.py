@@ -1,19 +1,19 @@
 """Which entries a split holds out. Each function returns a mask."""
 
-from datetime import date
+from datetime import UTC, date, datetime
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from shallownet.engine.sparse import Entries
+from shallownet.engine.sparse import Entries, pair_keys
 
 Mask = NDArray[np.bool_]
 
 
 def _pairs(entries: Entries) -> tuple[NDArray[np.int64], NDArray[np.intp]]:
     """The row of each distinct pair, in order, and the pair of each entry."""
-    keys = entries.rows.astype(np.int64) << 32 | entries.columns
+    keys = pair_keys(entries.rows, entries.columns)
     distinct, pair_of_entry = np.unique(keys, return_inverse=True)
     return distinct >> 32, pair_of_entry
 
@@ -50,9 +50,13 @@ def latest(times: NDArray[Any], share: float, at: Any) -> Mask:
     if at is None:
         position = min(round((1 - share) * len(times)), len(times) - 1)
         at = np.partition(times, position)[position]
-    elif (times.dtype.kind == "M") != isinstance(at, str | date | np.datetime64):
-        raise TypeError(f"at={at!r} is not of the same kind as the times, like {times[0]}")
+    elif isinstance(at, str | date | np.datetime64) != (times.dtype.kind == "M"):
+        raise TypeError(
+            f"at={at!r} is not of the same kind as the times, like {times[0]}. For seconds since "
+            "1970, pass datetime(...).timestamp()"
+        )
     elif times.dtype.kind == "M":
-        at = np.datetime64(at)
+        zoned = isinstance(at, datetime) and at.tzinfo is not None
+        at = np.datetime64(at.astimezone(UTC).replace(tzinfo=None) if zoned else at)
     held_out: Mask = times >= at
     return held_out

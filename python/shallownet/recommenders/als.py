@@ -3,7 +3,7 @@
 import math
 from dataclasses import KW_ONLY
 from functools import cached_property
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 import numpy as np
 
@@ -68,6 +68,8 @@ class ALS(Recommender):
     cg_steps: Annotated[int, c.integer(1, 100_000)] = 2
     epochs: c.Count = 15
 
+    _repeats_in_parallel: ClassVar[bool] = True
+
     if TYPE_CHECKING:
 
         def __post_init__(self) -> None:
@@ -101,9 +103,6 @@ class ALS(Recommender):
         return list(
             zip(self.item_ids_[past[best]].tolist(), contributions[best].tolist(), strict=True)
         )
-
-    def _training_threads(self) -> int | None:
-        return self.n_threads
 
     def _trainer_for(self, job: Job) -> Trainer:
         return _AlternatingTrainer(self, job)

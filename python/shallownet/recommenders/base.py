@@ -110,7 +110,7 @@ class Recommender(IterativeModel):
         ----------
         history
             The whole history of some users, who need not be known, in any form that `fit` takes.
-            A list of items or a dict from item to value is that of one user, called 0.
+            A list of items or a dict from item to value is that of one user, called `users` or 0.
         candidates, exclude
             Only these items, and never these. Unknown ones are ignored.
         exclude_seen
@@ -130,7 +130,7 @@ class Recommender(IterativeModel):
             exclude_seen,
         )
         rows, scores, lengths = self._ranker.rank(audience, int(n), filters, self._parallel())
-        return Recommendations(audience.ids, lengths, self.item_ids_.take(rows), scores)
+        return Recommendations(audience.ids, lengths, self.item_ids_.take(rows), scores, int(n))
 
     def fold_in(self, history: Any) -> Vectors:
         """The vectors that `recommend(history=...)` uses. The model does not change."""
@@ -146,7 +146,7 @@ class Recommender(IterativeModel):
             rankings = ("precision@10", "recall@10", "ndcg@10", "map@10")
             metrics = rankings if self._implicit else ("rmse", "mae")
         names = [metrics] if isinstance(metrics, str) else metrics
-        return evaluate(self, inputs.read(test, self._implicit, "test data"), names)
+        return evaluate(self, inputs.read(self, test, "test data", self._ids), names)
 
     def similar_items(self, item: Key, n: int = 10) -> list[tuple[Key, float]]:
         """The nearest other items by cosine, as (item, cosine)."""
@@ -201,15 +201,15 @@ class Recommender(IterativeModel):
     def _make_trainer(self, data: Any, validation: Any, resume: bool, seed: int) -> Trainer:
         if resume and self.dim != (dim := self.item_factors_.shape[1]):
             raise ValueError(f"cannot continue a model of dim={dim} at dim={self.dim}")
-        held_out = None
-        if validation is not None:
-            held_out = inputs.read(validation, self._implicit, "validation data")
         source, keep_seen = data
         user_ids, item_ids, seen = inputs.training_set(self, source, resume, keep_seen)
+        held_out = None
+        if validation is not None:
+            held_out = inputs.read(self, validation, "validation data", (user_ids, item_ids))
         return self._trainer_for(Job(user_ids, item_ids, seen, held_out, resume, seed))
 
     def _pair_rows(self, users: Any, items: Any) -> tuple[Indices, Indices]:
-        by_user, by_item = inputs.pairs(users, items, self._implicit)
+        by_user, by_item = inputs.pairs(self, users, items)
         rows = np.broadcast_arrays(self._users.rows_of(by_user), self._items.rows_of(by_item))
         return np.ascontiguousarray(rows[0]), np.ascontiguousarray(rows[1])
 
@@ -230,7 +230,8 @@ class Recommender(IterativeModel):
                 return Audience(ids[row : row + 1], np.array([row], np.int32), factors, seen)
             rows = np.arange(len(ids) if users is None else 0, dtype=np.int32)
         else:
-            ids, seen = inputs.histories(self, history)
+            self._check_params()
+            ids, seen = inputs.histories(self, history, users if is_key(users) else 0)
             factors = self._fold_in(seen)
             rows = np.where(seen.row_lengths(), np.arange(len(ids)), UNKNOWN).astype(np.int32)
         if users is None:
@@ -245,6 +246,10 @@ class Recommender(IterativeModel):
     def _known_items(self, items: Any, name: str) -> Indices:
         rows = self._items.find(encode_query(items, name).ids)
         return np.sort(rows[rows != UNKNOWN])
+
+    @property
+    def _ids(self) -> tuple[Ids, Ids]:
+        return self.user_ids_, self.item_ids_
 
     def _user_side(self) -> Factors:
         return Factors(self.user_factors_, self.user_biases_)
@@ -266,4 +271,4 @@ class Recommender(IterativeModel):
 
     @cached_property
     def _ranker(self) -> Ranker:
-        return Ranker(self._item_side(), self.intercept_, SparseRows(*self.seen_))
+        return Ranker(self._item_side(), self.intercept_, SparseRows(*self.seen_), self._implicit)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from shallownet import metrics
 from shallownet.engine import constraints as c
 from shallownet.interactions.interactions import Interactions
+from shallownet.recommenders.hits import Hits, relevant_part
 
 if TYPE_CHECKING:
     from shallownet.recommenders.base import Recommender
@@ -35,9 +36,9 @@ def evaluate(model: "Recommender", test: Interactions, names: Iterable[str]) -> 
         predicted = model.predict(test)
         scores = {name: ERRORS[name](test.values, predicted) for name in errors}
     if rankings := {name: name.split("@") for name in names if name not in ERRORS}:
-        if model._implicit and test.values is not None and not test.values.all():
-            test = test[test.values > 0]
+        test = relevant_part(test)
         longest = max(int(k) for _, k in rankings.values())
-        hits = metrics.Hits.find(test, model.recommend(test.user_ids, longest, unknown="popular"))
+        top = model.recommend(test.user_ids, longest, unknown="popular")
+        hits = Hits.find(test, top, longest)
         scores |= {name: getattr(hits, kind)(int(k)) for name, (kind, k) in rankings.items()}
     return {name: scores[name] for name in names}

@@ -17,9 +17,13 @@ class FixedSide:
         squares = float(np.trace(gram.weights, dtype=np.float64))
         self.penalty = l2 * squares  # Y's own
         self.gram = gram.weights
-        # Below this, rounding could leave the matrix singular.
-        self.gram[np.diag_indices(dim)] += max(l2, 1e-6 * squares, 1e-30)
-        _core.cholesky(gram.padded, self._L.padded, self._inverse.padded, parallel)
+        # Only a matrix that is singular to within rounding gets more than l2.
+        least = max(1e-6 * squares, 1e-30)
+        for addition in (l2, least):
+            self.gram[np.diag_indices(dim)] += addition
+            _core.cholesky(gram.padded, self._L.padded, self._inverse.padded, parallel)
+            if _core.largest_magnitude(self._inverse.weights, parallel) <= least**-0.5:
+                break
         upper.weights[:] = self._inverse.weights.T
         _core.whiten(Y.padded, upper.padded, Z.padded, parallel)
         self._Z = Z

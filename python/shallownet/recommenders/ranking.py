@@ -35,18 +35,25 @@ class Filters(NamedTuple):
 class Ranker:
     """One fitted model's items, ready to be searched."""
 
-    def __init__(self, items: Factors, intercept: float, seen: SparseRows) -> None:
+    def __init__(self, items: Factors, intercept: float, seen: SparseRows, implicit: bool) -> None:
         self._biased = bool(items.biases.any())
         self._parts = [items.vectors, items.biases[:, None]][: 1 + self._biased]
         self._intercept = intercept
         self._seen = seen
+        self._implicit = implicit
+        # Without biases, a user who has no entries gives every item the same score.
+        self._has_ties = not self._biased and not seen.row_lengths().all()
 
     def rank(self, audience: Audience, n: int, filters: Filters, parallel: _core.Parallel) -> Lists:
         """An unknown user gets the most popular items."""
-        if audience.all_known:
+        if audience.all_known and not self._has_ties:
             return self._by_score(audience, audience.rows, n, filters, parallel)
         known = audience.rows >= 0
+        if self._has_ties:
+            known &= audience.seen.offsets[audience.rows + 1] > audience.seen.offsets[audience.rows]
         scored = self._by_score(audience, audience.rows[known], n, filters, parallel)
+        if known.all():
+            return scored
         popular = ProductIndex([self._popularity], filters.allowed).search(
             np.ones((1, 1), np.float32), n, Exclusions(filters.denied), parallel
         )
@@ -89,7 +96,8 @@ class Ranker:
     @cached_property
     def _popularity(self) -> Floats:
         """The share of the users who have each item."""
-        counts = count_each(self._seen.columns, len(self._parts[0]))
+        liked = self._seen.values > 0 if self._implicit else slice(None)
+        counts = count_each(self._seen.columns[liked], len(self._parts[0]))
         return (counts / self._seen.n_rows).astype(np.float32)[:, None]
 
 

@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 
 from shallownet.engine import constraints as c
 from shallownet.engine.model import parameters
-from shallownet.engine.sparse import Floats, SparseRows
+from shallownet.engine.sparse import Floats, SparseRows, count_each
 from shallownet.engine.training import Epoch, GradientModel, Trainer
-from shallownet.interactions.ids import UNKNOWN
 from shallownet.interactions.matrices import dense_matrix
 from shallownet.recommenders.base import Recommender
 from shallownet.recommenders.blocks import Blocks, plan_grid
@@ -46,6 +45,8 @@ class MatrixFactorization(Recommender, GradientModel):
         Add the mean, a bias for each user and one for each item to the score.
     non_negative
         Keep the vectors at zero or above. With `biases=False` too, this is NMF.
+    epochs
+        "auto" is 20, or up to 200 for fewer than 20,000 ratings.
     learning_rate
         The starting rate, which falls linearly to zero.
 
@@ -66,10 +67,11 @@ class MatrixFactorization(Recommender, GradientModel):
     shrinkage: Annotated[float, c.number(0, below=1e6)] = 64
     biases: c.Flag = True
     non_negative: c.Flag = False
-    epochs: c.Count = 20
+    epochs: c.AutoCount = "auto"
     metric: Metric = "rmse"
 
     _implicit: ClassVar[bool] = False
+    _repeats_in_parallel: ClassVar[bool] = True
 
     if TYPE_CHECKING:
 
@@ -87,7 +89,8 @@ class MatrixFactorization(Recommender, GradientModel):
         user_rows, item_rows = self._pair_rows(users, items)
         ratings = self._scores(user_rows, item_rows)
         if self.intercept_ != self.mean_:
-            ratings[(user_rows == UNKNOWN) | (item_rows == UNKNOWN)] += self.mean_
+            rated_users, rated_items = self._rated
+            ratings[~(rated_users[user_rows] & rated_items[item_rows])] += self.mean_
         return np.clip(ratings, *self.rating_range_, out=ratings)
 
     def complete(self, matrix: Any) -> NDArray[np.floating[Any]]:
@@ -99,9 +102,6 @@ class MatrixFactorization(Recommender, GradientModel):
         missing = np.nonzero(np.isnan(filled))
         filled[missing] = self.predict(self.user_ids_[missing[0]], self.item_ids_[missing[1]])
         return filled
-
-    def _training_threads(self) -> int | None:
-        return self.n_threads
 
     def _trainer_for(self, job: Job) -> Trainer:
         return _RatingTrainer(self, job)
@@ -117,10 +117,17 @@ class MatrixFactorization(Recommender, GradientModel):
         )
 
     @cached_property
+    def _rated(self) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
+        """Whether each user, and each item, has a rating. The last cell is for unknown ids."""
+        seen = SparseRows(*self.seen_)
+        counts = seen.row_lengths(), count_each(seen.columns, len(self.item_ids_))
+        return np.append(counts[0], 0) > 0, np.append(counts[1], 0) > 0
+
+    @cached_property
     def _folder(self) -> FoldIn:
         form = Form(self.item_factors_.shape[1], self.biases, self.non_negative, self.scale_)
         items = fixed_items(self._item_side(), form, self._parallel())
-        return FoldIn(items, form, self.learning_rate_, self.epochs)
+        return FoldIn(items, form, self.learning_rate_)
 
 
 class _RatingTrainer(FactorTrainer):
@@ -148,6 +155,8 @@ class _RatingTrainer(FactorTrainer):
         # A rating far from the rest needs long vectors, which overshoot at the usual rate.
         farthest = max(high - intercept, intercept - low, self._scale) / self._scale
         self.auto_learning_rate = min(_RATE, 0.2 / farthest)
+        # A small matrix needs more passes for its vectors to grow at all.
+        self.auto_epochs = round(min(20 * max(20_000 / self.epoch_size, 1) ** 0.5, 200))
         self._untrained_loss = max(square, self._scale**2) / 2
         self._largest_sound_weight = 100 * farthest
         form = Form(int(model.dim), model.biases, model.non_negative, self._scale)

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shallownet.engine.sparse import Floats, Indices
+from shallownet.interactions.arrays import FrameLibrary, make_frame
 from shallownet.vectors.keys import Key
 
 _COLUMNS = ("user", "item", "score", "rank")
@@ -18,12 +19,13 @@ class Recommendations:
     """A row for each recommended item: user by user as they were asked for, and best first.
 
     `users`, `items`, `scores` and `ranks` are flat arrays, and ranks start at 1. `top[user]` is
-    one user's part, and iterating gives (user, item, score, rank).
+    one user's part, and iterating gives (user, item, score, rank). `n` is the length asked for.
     """
 
     def __init__(
-        self, asked: NDArray[Any], lengths: Indices, items: NDArray[Any], scores: Floats
+        self, asked: NDArray[Any], lengths: Indices, items: NDArray[Any], scores: Floats, n: int
     ) -> None:
+        self.n = n
         self._asked = asked
         self._lengths = lengths
         self.items = items
@@ -37,11 +39,9 @@ class Recommendations:
     def ranks(self) -> NDArray[np.int64]:
         return np.arange(1, len(self) + 1) - np.repeat(self._starts, self._lengths)
 
-    def to_frame(self, library: Literal["pandas", "polars", "pyarrow"] = "pandas") -> Any:
+    def to_frame(self, library: FrameLibrary = "pandas") -> Any:
         """A data frame with the columns user, item, score and rank."""
-        import narwhals
-
-        return narwhals.from_dict(self._columns(), backend=library).to_native()
+        return make_frame(self._columns(), library)
 
     def __len__(self) -> int:
         return len(self.items)
@@ -55,7 +55,7 @@ class Recommendations:
         at = self._position_of[user]
         own, rows = slice(at, at + 1), slice(self._starts[at], self._starts[at] + self._lengths[at])
         return Recommendations(
-            self._asked[own], self._lengths[own], self.items[rows], self.scores[rows]
+            self._asked[own], self._lengths[own], self.items[rows], self.scores[rows], self.n
         )
 
     def __iter__(self) -> Iterator[tuple[Key, Key, float, int]]:

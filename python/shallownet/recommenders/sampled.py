@@ -25,7 +25,6 @@ from shallownet.recommenders.trainer import FactorTrainer, Job
 _ENTRIES_PER_EXAMPLE = 4
 _SPREAD = 0.3
 _UPDATES_PER_ROW = 1000
-_FOLD_IN_EPOCHS = 60
 
 
 class _Loss(NamedTuple):
@@ -63,7 +62,7 @@ class SampledRecommender(Recommender, GradientModel):
     negatives: Annotated[int, c.integer(1, 1000)] = 4
     l2: Annotated[float | Literal["auto"], c.number(0, below=1e6), c.one_of("auto")] = "auto"
     biases: c.Flag = True
-    epochs: Annotated[Any, c.integer(1), c.one_of("auto")] = "auto"
+    epochs: c.AutoCount = "auto"
 
     _loss: ClassVar[_Loss]
 
@@ -75,9 +74,6 @@ class SampledRecommender(Recommender, GradientModel):
 
     def _trainer_for(self, job: Job) -> Trainer:
         return _SamplingTrainer(self, job)
-
-    def _count_epochs(self, trainer: "_SamplingTrainer") -> int:
-        return trainer.auto_epochs if isinstance(self.epochs, str) else int(self.epochs)
 
     def _histories(self, seen: SparseRows, typical: float, noise: NDArray[np.uint32]) -> Histories:
         weights = NO_FLOATS
@@ -112,7 +108,7 @@ class SampledRecommender(Recommender, GradientModel):
     def _folder(self) -> FoldIn:
         form = Form(self.item_factors_.shape[1], self.biases)
         items = fixed_items(self._item_side(), form, self._parallel())
-        return FoldIn(items, form, self.learning_rate_, _FOLD_IN_EPOCHS)
+        return FoldIn(items, form, self.learning_rate_)
 
 
 @parameters

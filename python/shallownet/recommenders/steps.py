@@ -10,6 +10,8 @@ from shallownet.engine.sparse import NO_FLOATS, Floats, SparseRows
 from shallownet.engine.training import Epoch, falling_rates
 from shallownet.recommenders.factors import USERS, Factors, FactorTable, Form, natural_order
 
+_FOLD_IN_EPOCHS = 50
+
 
 class Step(NamedTuple):
     users: Floats
@@ -51,14 +53,13 @@ class FoldIn(NamedTuple):
     items: FactorTable
     form: Form
     rate: float
-    epochs: int
 
     def run(self, histories: Histories, l2: ArrayLike, parallel: _core.Parallel) -> Factors:
         """A user's result does not depend on who else is folded in."""
         users = FactorTable(USERS, natural_order(histories.labels.n_rows), self.form, parallel)
         users.l2[:] = l2
         step = Step.on(users, self.items)._replace(frozen_items=True)
-        for index in range(self.epochs):
-            rate = sum(falling_rates(self.rate, index, self.epochs)) / 2
+        for index in range(_FOLD_IN_EPOCHS):
+            rate = sum(falling_rates(self.rate, index, _FOLD_IN_EPOCHS)) / 2
             histories.run_epoch(step, Epoch((rate, rate), index, parallel))
         return users.fitted()

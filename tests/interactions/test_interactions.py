@@ -176,3 +176,9 @@ def test_a_pandas_index_counts_as_columns():
         with pytest.raises(ValueError, match="stack"):
             sn.Interactions(matrix)
     assert len(sn.Interactions(wide.stack().dropna().reset_index())) == 3
+
+
+@pytest.mark.parametrize("odd", ["z", 7, "\ud800"])
+def test_many_python_strings(odd):
+    ids = ["b", "a"] * 150_000 + [odd]
+    assert sn.Interactions(ids, ids).users.tolist() == ids

@@ -52,6 +52,8 @@ def encode(column: Any, name: str) -> Coded:
             return _sorted(_encode_with_arrow(native), name)
     if array.dtype.kind not in "iuUTO":
         raise TypeError(f"{name} must be strings or integers; got {array.dtype}")
+    if len(array) >= _WORTH_ARROW and (strings := _arrow_strings(array)) is not None:
+        return _sorted(_encode_with_arrow(strings), name)
     return _sorted(_encode_with_dict(array, name), name)
 
 
@@ -79,6 +81,20 @@ def _encode_close_integers(array: NDArray[Any], low: int, high: int) -> Coded:
             np.subtract(array[piece], low, dtype=np.int64, casting="unsafe")
         )
     return Coded(np.flatnonzero(present) + low, codes)
+
+
+def _arrow_strings(array: NDArray[Any]) -> Any:
+    """None unless every entry is a string that Arrow can hold."""
+    import pyarrow as pa
+
+    try:
+        pieces = (
+            array[start : start + _AT_ONCE].tolist() for start in range(0, len(array), _AT_ONCE)
+        )
+        strings = pa.chunked_array([pa.array(piece) for piece in pieces])
+    except (pa.ArrowException, UnicodeError, OverflowError, TypeError):
+        return None
+    return strings if strings.type == pa.string() and not strings.null_count else None
 
 
 def _encode_with_arrow(array: Any) -> Coded:

@@ -145,7 +145,8 @@ class Interactions:
         c.check("encoding", encoding, c.Encoding)
         options = TextOptions(separator, header, decimal, encoding)
         try:
-            table, roles = read_table(path, Roles(user, item, value, time), options)
+            asked = Roles(user, item, value, time)
+            table, roles = run_interruptibly(lambda: read_table(path, asked, options))
             data = cls.from_frame(table, **roles._asdict())
         except (ValueError, ArrowException) as error:
             named = os.fspath(path) in str(error)

@@ -2,6 +2,8 @@
 
 import io
 import re
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from itertools import chain
 from typing import Any, NamedTuple
@@ -12,7 +14,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
-from shallownet.engine.threads import run_interruptibly
+from shallownet.engine.threads import count_threads
 from shallownet.interactions.layout import Layout, detect_layout
 from shallownet.interactions.roles import AUTO, Roles, assign_roles
 from shallownet.storage.files import FilePath, decode_blocks, read_blocks
@@ -37,7 +39,7 @@ def read_table(path: FilePath, roles: Roles, options: TextOptions) -> tuple[Any,
         for block in chain([first], blocks):
             content.write(block)
         source = pa.BufferReader(content.getvalue())
-        return run_interruptibly(pyarrow.parquet.ParquetFile(source).read), roles
+        return pyarrow.parquet.ParquetFile(source).read(), roles
     for text in decode_blocks(chain([first], blocks), options.encoding, path):
         content.write(text.encode())
     columns = _text_columns(content.getvalue(), roles, options)
@@ -58,12 +60,18 @@ def _text_columns(content: bytes, roles: Roles, options: TextOptions) -> dict[st
     positions = assign_roles(layout.names, roles, layout.kind_of)
     cells = _parse(content, sum(map(len, lines[: layout.preamble])), layout, positions)
 
-    columns = {role: _ids(cells[role]) for role in ("user", "item")}
-    if "value" in cells:
-        columns["value"] = _numbers(cells["value"], options.decimal, layout.separator == ";")
-    if "time" in cells:
-        columns["time"] = cells["time"]
-    return columns
+    def convert(role: str) -> Any:
+        if role == "value":
+            return _numbers(cells[role], options.decimal, layout.separator == ";")
+        return cells[role] if role == "time" else _ids(cells[role])
+
+    return _for_each(list(cells), convert)
+
+
+def _for_each(roles: list[str], work: Callable[[str], Any]) -> dict[str, Any]:
+    """Arrow's functions take one thread each, and release the GIL."""
+    with ThreadPoolExecutor(count_threads(None)) as pool:
+        return dict(zip(roles, pool.map(work, roles), strict=True))
 
 
 def _parse(content: bytes, skip: int, layout: Layout, positions: dict[str, int]) -> dict[str, Any]:
@@ -94,21 +102,24 @@ def _parse(content: bytes, skip: int, layout: Layout, positions: dict[str, int])
         return "error" if row.text.strip(" \t\x1a" + separator.decode()) else "skip"
 
     try:
-        table = run_interruptibly(parse)
+        table = parse()
     except pa.ArrowInvalid:
         # On one thread, Arrow can call Python safely, and its error names the row.
-        table = run_interruptibly(lambda: parse(invalid_row_handler=skip_if_blank))
-    cells = {role: pc.utf8_trim_whitespace(table[names[at]]) for role, at in positions.items()}
-    blank = {role: pc.equal(column, "").to_numpy() for role, column in cells.items()}
+        table = parse(invalid_row_handler=skip_if_blank)
+    cells = _for_each(
+        list(positions), lambda role: pc.ascii_trim_whitespace(table[names[positions[role]]])
+    )
+    lengths = {role: pc.binary_length(column) for role, column in cells.items()}
+    if all(pc.min(each).as_py() for each in lengths.values()):
+        return cells
+    blank = {role: each.to_numpy() == 0 for role, each in lengths.items()}
     empty = np.logical_and.reduce(list(blank.values()))
     for role in cells.keys() - {"time"}:
         if (lacking := blank[role] & ~empty).any():
             at = int(np.argmax(lacking))
             row = ", ".join(f"{name} {column[at].as_py()!r}" for name, column in cells.items())
             raise ValueError(f"row {at + 1} of the data has no {role}: {row}")
-    return {
-        role: column.filter(~empty) if empty.any() else column for role, column in cells.items()
-    }
+    return {role: column.filter(~empty) for role, column in cells.items()}
 
 
 def _single_spaces(content: bytes) -> bytes:
@@ -139,6 +150,9 @@ def _all_match(cells: Any, pattern: str) -> bool:
 
 def _numbers(cells: Any, decimal: str | None, semicolons: bool) -> Any:
     """Files with semicolons come from places where a point may mark thousands."""
+    if decimal != "," and not semicolons:
+        with suppress(pa.ArrowInvalid):
+            return cells.cast(pa.float64()).to_numpy()
     for mark in () if decimal else (",", ".")[: 1 + semicolons]:
         marked = cells.filter(pc.match_substring(cells, mark))
         if len(marked) and not decimal:
@@ -148,9 +162,9 @@ def _numbers(cells: Any, decimal: str | None, semicolons: bool) -> Any:
                     "thousands: pass decimal=',' or decimal='.'"
                 )
             decimal = mark
-    if decimal != ",":
-        with suppress(pa.ArrowInvalid):
-            return cells.cast(pa.float64()).to_numpy()
+    with suppress(pa.ArrowInvalid):
+        if decimal != "," or not pc.any(pc.match_substring(cells, ".")).as_py():
+            return pc.replace_substring(cells, decimal or ".", ".").cast(pa.float64()).to_numpy()
     thousands = re.escape("." if decimal == "," else ",")
     grouped = pc.match_substring_regex(cells, rf"^[-+]?\d{{1,3}}({thousands}\d{{3}})+(\D|$)")
     plain = pc.if_else(grouped, pc.replace_substring_regex(cells, thousands, ""), cells)

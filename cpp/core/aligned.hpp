@@ -3,9 +3,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <memory>
-#include <new>
 
 #include "core/views.hpp"
 
@@ -19,21 +17,21 @@ class AlignedFloats {
     constexpr size_t kHugePage = 1 << 21;
     const size_t alignment = size * sizeof(float) >= kHugePage ? kHugePage : kCacheLineBytes;
     const size_t bytes = round_up(size * sizeof(float) + 1, alignment);
-    data_.reset(static_cast<float*>(std::aligned_alloc(alignment, bytes)));
-    if (!data_) throw std::bad_alloc();
+    // Aligned by hand, because glibc does not reuse the large blocks of aligned_alloc.
+    block_.reset(new char[bytes + alignment]);
+    data_ = reinterpret_cast<float*>(
+        round_up(reinterpret_cast<std::uintptr_t>(block_.get()), alignment));
 #ifdef MADV_HUGEPAGE
-    if (alignment == kHugePage) madvise(data_.get(), bytes, MADV_HUGEPAGE);
+    if (alignment == kHugePage) madvise(data_, bytes, MADV_HUGEPAGE);
 #endif
-    std::fill_n(data_.get(), bytes / sizeof(float), 0.0f);
+    std::fill_n(data_, bytes / sizeof(float), 0.0f);
   }
 
-  float* data() const { return data_.get(); }
+  float* data() const { return data_; }
 
  private:
-  struct Free {
-    void operator()(float* data) const { std::free(data); }
-  };
-  std::unique_ptr<float, Free> data_;
+  std::unique_ptr<char[]> block_;
+  float* data_;
 };
 
 }  // namespace shallownet

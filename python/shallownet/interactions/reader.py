@@ -106,9 +106,9 @@ def _parse(content: bytes, skip: int, layout: Layout, positions: dict[str, int])
     except pa.ArrowInvalid:
         # On one thread, Arrow can call Python safely, and its error names the row.
         table = parse(invalid_row_handler=skip_if_blank)
-    cells = _for_each(
-        list(positions), lambda role: pc.ascii_trim_whitespace(table[names[positions[role]]])
-    )
+    cells = {role: table[names[at]] for role, at in positions.items()}
+    if any(content.find(space, skip) >= 0 for space in {b" ", b"\t"} - {separator}):
+        cells = _for_each(list(cells), lambda role: pc.ascii_trim_whitespace(cells[role]))
     lengths = {role: pc.binary_length(column) for role, column in cells.items()}
     if all(pc.min(each).as_py() for each in lengths.values()):
         return cells

@@ -4,12 +4,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shallownet import _core
-from shallownet.engine.sparse import Indices, SparseRows
+from shallownet.engine.sparse import Indices, SparseRows, pair_keys
 from shallownet.engine.tables import RowOrder
 from shallownet.engine.training import Epoch
 from shallownet.recommenders.steps import Step
 
 _ENTRIES_PER_BLOCK = 1000  # fewer do not repay handing the rows to another thread
+_RARE = 4  # ratings of an item
 _SPARE_VALUES = _core.CACHE_LINE_BYTES // 4
 
 
@@ -23,7 +24,7 @@ def plan_grid(entries: int, threads: int) -> tuple[int, int]:
 
 
 class Blocks:
-    """A group is a range of a table's rows, which are in random order, and has its share of the
+    """A group is a range of a table's rows, which are chosen at random, and has its share of the
     entries. cpp/sources/blocks.hpp has the schedule."""
 
     def __init__(
@@ -35,19 +36,21 @@ class Blocks:
         parallel: _core.Parallel,
     ) -> None:
         self.user_order = RowOrder(random.permutation(matrix.n_rows))
-        self.item_order = RowOrder(random.permutation(len(item_counts)))
+        shuffled = random.permutation(len(item_counts))
+        item_groups = np.empty(len(shuffled), np.int32)
+        item_groups[shuffled] = _equal_groups(item_counts[shuffled], groups)
+        self.item_order = _in_order_of_use(matrix, self.user_order, item_groups, item_counts)
         self._groups = groups
         self._blocks = SparseRows.allocate(groups**2, len(matrix.columns), _SPARE_VALUES)
         self._rows = np.empty(len(matrix.columns), np.int32)
         self.values = self._blocks.values[: len(self._rows)]
-        item_groups = _equal_groups(item_counts[self.item_order.fitted_rows], groups)
         _core.cut_into_blocks(
             matrix=matrix,
             groups=groups,
             old_rows=self.user_order.fitted_rows,
             new_columns=self.item_order.training_rows,
             row_groups=_equal_groups(matrix.row_lengths()[self.user_order.fitted_rows], groups),
-            column_groups=item_groups[self.item_order.training_rows],
+            column_groups=item_groups,
             blocks=self._blocks,
             rows=self._rows,
             parallel=parallel,
@@ -64,6 +67,20 @@ class Blocks:
             **epoch._asdict(),
         )
         return total / count
+
+
+def _in_order_of_use(
+    matrix: SparseRows, users: RowOrder, groups: Indices, counts: NDArray[np.int64]
+) -> RowOrder:
+    """Within a group, rare items follow one of their users, so that they stream from memory."""
+    places = np.zeros(len(counts), np.int32)
+    rare = counts <= _RARE
+    if counts[rare].sum() > len(matrix.columns) / 20:
+        places[matrix.columns] = np.repeat(
+            users.training_rows.astype(np.int32), matrix.row_lengths()
+        )
+    bands = groups * np.int32(_RARE + 1) + np.where(rare, counts, 0)
+    return RowOrder(np.argsort(pair_keys(bands, places)))
 
 
 def _equal_groups(counts: NDArray[np.int64], groups: int) -> Indices:

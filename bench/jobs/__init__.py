@@ -40,7 +40,9 @@ JOBS: dict[str, Job] = {
     "logistic-gowalla": feedback.race("gowalla", "LogisticMF", 64, iterations=30, **_LOGISTIC),
     "logistic-short": feedback.race("gowalla", "LogisticMF", 64, iterations=12, **_LOGISTIC),
     "logistic-generated": feedback.race("generated", "LogisticMF", 64, iterations=10, **_LOGISTIC),
-    "logistic-200": feedback.race("gowalla", "LogisticMF", 200, iterations=30, **_LOGISTIC),
+    "logistic-200": feedback.race(
+        "gowalla", "LogisticMF", 200, iterations=12, regularization=6.0, neg_prop=5
+    ),
     "top-all-gowalla": feedback.lists("gowalla", 64, everyone=True),
     "top-all-generated": feedback.lists("generated", 64, everyone=True),
     "top-all-200": feedback.lists("gowalla", 200, everyone=True),

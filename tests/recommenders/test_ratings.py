@@ -16,7 +16,7 @@ def fit(data=TRAIN, **params):
 @pytest.mark.parametrize("biases", [False, True])
 @pytest.mark.parametrize("non_negative", [False, True])
 def test_each_form_learns(biases, non_negative):
-    model = fit(biases=biases, non_negative=non_negative, epochs=60)
+    model = fit(biases=biases, non_negative=non_negative, dim=24)
     assert model.evaluate(TEST)["rmse"] < 0.55 < 1 < TEST.values.std()
     assert (min(model.user_factors_.min(), model.item_factors_.min()) >= 0) == non_negative
     assert model.user_biases_.any() == model.item_biases_.any() == biases

@@ -31,6 +31,7 @@ pybind11_add_module(_core
   cpp/bindings/corpus.cpp
   cpp/bindings/engine.cpp
   cpp/bindings/least_squares.cpp
+  cpp/bindings/linear.cpp
   cpp/bindings/module.cpp
   cpp/bindings/products.cpp
   cpp/bindings/recommenders.cpp

@@ -3,6 +3,9 @@
 import tempfile
 from pathlib import Path
 
+import numpy as np
+from scipy import sparse
+
 import shallownet as sn
 
 sn.show_config()
@@ -23,4 +26,10 @@ for cls in (sn.MatrixFactorization, sn.ALS, sn.BPR, sn.LogisticMF, sn.SoftmaxMF)
     recommender = cls(21, epochs=10, n_threads=2).fit(sn.Interactions(users, items, [1] * 2000))
     assert len(recommender.recommend(n=3)) == 600
     assert len(recommender.recommend(history={0: 1})) == len(recommender.predict(0, range(10)))
+
+X = np.random.default_rng(0).normal(size=(300, 21))
+for cls in (sn.Perceptron, sn.LinearSVM, sn.LogisticRegression):
+    for form in (X, sparse.csr_array(X)):
+        for y in (X[:, 0] > 0, X[:, :3].argmax(axis=1)):
+            assert cls(solver="sgd", epochs=10, tol=0).fit(form, y).score(form, y) > 0.8
 print("The smoke test passed.")

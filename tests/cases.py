@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 import shallownet as sn
+from tests.linear.support import classes_data
 from tests.support import taste_table, topic_sentences
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -46,6 +47,16 @@ def _tastes(rated):
 RATINGS, FEEDBACK = _tastes(rated=True), _tastes(rated=False)
 
 
+ROWS = Family(
+    data=lambda seed: classes_data(2000, 8, 3, seed),
+    validation=lambda seed: classes_data(2000, 8, 3, seed),
+    empty=(np.zeros((0, 8)), []),
+    weights=lambda model: [model.weights_],
+    answer=lambda model: model._scores(np.eye(8)[:2]).ravel().tolist(),
+)
+_STEPS = {"solver": "sgd", "epochs": 5, "tol": 0}
+
+
 class Case(NamedTuple):
     name: str
     family: Family
@@ -73,7 +84,18 @@ CASES = [
     Case("bpr", FEEDBACK, sn.BPR, {"dim": 5, "epochs": 5}),
     Case("logistic-mf", FEEDBACK, sn.LogisticMF, {"dim": 5, "epochs": 5}),
     Case("softmax-mf", FEEDBACK, sn.SoftmaxMF, {"dim": 5, "epochs": 5}),
+    Case("perceptron", ROWS, sn.Perceptron, _STEPS),
+    Case("svm", ROWS, sn.LinearSVM, _STEPS),
+    Case("widrow-hoff", ROWS, sn.WidrowHoff, _STEPS),
+    Case("regression", ROWS, sn.LinearRegression, _STEPS),
+    Case("logistic", ROWS, sn.LogisticRegression, _STEPS),
+    Case("softmax", ROWS, sn.SoftmaxRegression, _STEPS | {"l1": 0.001}),
+    Case("fisher", ROWS, sn.FisherDiscriminant, _STEPS),
 ]
 
-WITH_A_RATE = [case for case in CASES if "learning_rate" in case.make().get_params()]
+WITH_A_FALLING_RATE = [
+    case
+    for case in CASES
+    if "learning_rate" in case.make().get_params() and case.family is not ROWS
+]
 RECOMMENDERS = [case for case in CASES if case.family in (RATINGS, FEEDBACK)]

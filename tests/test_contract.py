@@ -11,7 +11,7 @@ import pytest
 from sklearn.base import clone
 
 import shallownet as sn
-from tests.cases import CASES, FIXTURES, WITH_A_RATE
+from tests.cases import CASES, FIXTURES, WITH_A_FALLING_RATE
 from tests.support import interrupted
 
 
@@ -20,7 +20,7 @@ def case(request):
     return request.param
 
 
-each_with_a_rate = pytest.mark.parametrize("case", WITH_A_RATE, ids=lambda case: case.name)
+each_with_a_rate = pytest.mark.parametrize("case", WITH_A_FALLING_RATE, ids=lambda case: case.name)
 
 
 def losses(model):
@@ -64,7 +64,7 @@ def test_numpy_scalars_are_parameters_too(case, tmp_path):
 
 
 def test_empty_data_is_refused(case):
-    with pytest.raises(ValueError, match="empty"):
+    with pytest.raises(ValueError, match=r"empty|0 sample"):
         case.make().fit(*case.family.empty)
 
 
@@ -75,7 +75,7 @@ def test_fit_learns_and_keeps_a_history(case, isa, n_threads):
     params = model.get_params()
     assert model.fit(*data) is model
     assert model.get_params() == params
-    assert data == case.family.data(0)
+    np.testing.assert_equal([*map(np.asarray, data)], [*map(np.asarray, case.family.data(0))])
     assert [record["epoch"] for record in model.history_] == [1, 2, 3, 4]
     assert all(r["seconds"] > 0 and r["validation_score"] is None for r in model.history_)
     assert 0 < losses(model)[-1] < losses(model)[0]
@@ -177,7 +177,7 @@ def test_a_failed_fit_loses_nothing(case):
     model = case.fit()
     with pytest.raises(ZeroDivisionError):
         model.set_params(callback=lambda model: 1 / 0).partial_fit(*case.family.data(1))
-    if case in WITH_A_RATE:
+    if case in WITH_A_FALLING_RATE:
         with pytest.raises(sn.DivergenceError):
             model.set_params(callback=None, learning_rate=1e6).partial_fit(*case.family.data(1))
     assert case.same_weights(model, case.fit())

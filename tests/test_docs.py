@@ -15,7 +15,18 @@ ROOT = Path(__file__).parent.parent
 
 
 @pytest.mark.parametrize(
-    "name", ["ALS", "BPR", "Corpus", "Interactions", "MatrixFactorization", "Vectors", "Word2Vec"]
+    "name",
+    [
+        "ALS",
+        "BPR",
+        "Corpus",
+        "Interactions",
+        "LinearRegression",
+        "LogisticRegression",
+        "MatrixFactorization",
+        "Vectors",
+        "Word2Vec",
+    ],
 )
 def test_docstring_example(name):
     result = doctest.testmod(importlib.import_module(getattr(sn, name).__module__))

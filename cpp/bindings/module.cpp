@@ -9,6 +9,7 @@ void register_vectors(pybind11::module_& module);
 void register_sparse(pybind11::module_& module);
 void register_products(pybind11::module_& module);
 void register_least_squares(pybind11::module_& module);
+void register_linear(pybind11::module_& module);
 void register_recommenders(pybind11::module_& module);
 
 }  // namespace shallownet
@@ -22,5 +23,6 @@ PYBIND11_MODULE(_core, module) {
   shallownet::register_sparse(module);
   shallownet::register_products(module);
   shallownet::register_least_squares(module);
+  shallownet::register_linear(module);
   shallownet::register_recommenders(module);
 }

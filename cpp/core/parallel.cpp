@@ -57,11 +57,11 @@ class Worker::Loop {
  public:
   Loop(const Parallel& parallel, size_t tasks) : parallel_(parallel), tasks_(tasks) {}
 
-  void run(size_t index, const std::function<void(Worker&)>& body) noexcept {
+  void run(size_t index, size_t team_size, const std::function<void(Worker&)>& body) noexcept {
     ++running_;
     try {
       const ScopedFloatMode mode(float_mode() | kFlushToZero);
-      Worker worker(*this, index);
+      Worker worker(*this, index, team_size);
       body(worker);
     } catch (...) {
       cancel();
@@ -141,19 +141,20 @@ void release_threads_before_fork() {
 
 void run_team(Worker::Loop& loop, size_t threads, const std::function<void(Worker&)>& body) {
 #pragma omp parallel num_threads(static_cast<int>(threads))
-  loop.run(static_cast<size_t>(omp_get_thread_num()), body);
+  loop.run(static_cast<size_t>(omp_get_thread_num()), static_cast<size_t>(omp_get_num_threads()),
+           body);
 }
 #else
 void run_team(Worker::Loop& loop, size_t threads, const std::function<void(Worker&)>& body) {
   std::vector<std::thread> team;
   try {
     for (size_t index = 1; index < threads; ++index) {
-      team.emplace_back([&, index] { loop.run(index, body); });
+      team.emplace_back([&, index] { loop.run(index, threads, body); });
     }
   } catch (...) {
     loop.cancel();
   }
-  loop.run(0, body);
+  loop.run(0, threads, body);
   for (std::thread& thread : team) thread.join();
 }
 #endif
@@ -185,7 +186,7 @@ void run_workers(const Parallel& parallel, size_t tasks, const std::function<voi
   if (const size_t threads = parallel.threads_for(tasks); threads > 1) {
     run_team(loop, threads, body);
   } else {
-    loop.run(0, body);
+    loop.run(0, 1, body);
   }
   loop.rethrow();
 }

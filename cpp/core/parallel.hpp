@@ -23,10 +23,14 @@ struct Parallel {
 class Worker {
  public:
   class Loop;
-  Worker(Loop& loop, size_t index) : loop_(loop), index_(index) {}
+  Worker(Loop& loop, size_t index, size_t team_size)
+      : loop_(loop), index_(index), team_size_(team_size) {}
 
   // Below Parallel::threads_for(tasks). The calling thread is 0.
   size_t index() const { return index_; }
+
+  // How many threads run the body, which OpenMP may make fewer than were asked for.
+  size_t team_size() const { return team_size_; }
 
   // The lowest task that no thread has taken; none when all are taken or the loop is cancelled.
   std::optional<size_t> next_task();
@@ -40,6 +44,7 @@ class Worker {
  private:
   Loop& loop_;
   size_t index_;
+  size_t team_size_;
 };
 
 // Runs `body` once on each thread, with denormal results flushed to zero. A body keeps its

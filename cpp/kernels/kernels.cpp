@@ -6,14 +6,17 @@ SN_BEGIN_TARGET
 #include "losses/registry.hpp"
 #include "solvers/gram.hpp"
 #include "solvers/least_squares.hpp"
+#include "solvers/moments.hpp"
 #include "solvers/nearest.hpp"
 #include "solvers/pair_products.hpp"
+#include "solvers/row_losses.hpp"
 #include "solvers/top_products.hpp"
 #include "sources/blocks.hpp"
 #include "sources/histories.hpp"
 #include "sources/windows.hpp"
 #include "steps/epoch.hpp"
 #include "steps/factor.hpp"
+#include "steps/linear_epoch.hpp"
 
 namespace shallownet::SN_ISA {
 
@@ -48,7 +51,7 @@ double judge_labels(std::string_view loss, std::span<float> scores, size_t obser
 
 LossTotal train_windows(const FactorModel& model, const WindowOptions& options, Rates rates,
                         const Parallel& parallel) {
-  return Losses::with(model.loss, [&]<JudgesTargets Loss>(Loss) {
+  return FactorLosses::with(model.loss, [&]<JudgesTargets Loss>(Loss) {
     using Pooled = FactorStep<TargetJudge<Loss>, PlainUpdate, true>;
     using Separate = FactorStep<TargetJudge<Loss>, PlainUpdate>;
     return model.pool_inputs ? run_epoch<WindowSource, Pooled>(model, options, rates, parallel)
@@ -63,14 +66,14 @@ LossTotal train_blocks(const FactorModel& model, const BlockOptions& options, Ra
                        const Parallel& parallel) {
   std::vector<std::atomic<bool>> finished(BlockSource::count_tasks(options));
   const BlockSource::Options scheduled{options, finished, model.output.rows * model.output.stride};
-  return Losses::with(model.loss, [&]<ElementWise Loss>(Loss) {
+  return FactorLosses::with(model.loss, [&]<ElementWise Loss>(Loss) {
     return run_epoch<BlockSource, LabelledStep<Loss>>(model, scheduled, rates, parallel);
   });
 }
 
 LossTotal train_histories(const FactorModel& model, const HistoryOptions& options, Rates rates,
                           const Parallel& parallel) {
-  return Losses::with(model.loss, [&]<JudgesLabels Loss>(Loss) {
+  return FactorLosses::with(model.loss, [&]<JudgesLabels Loss>(Loss) {
     return run_epoch<HistorySource, LabelledStep<Loss>>(model, options, rates, parallel);
   });
 }
@@ -83,6 +86,9 @@ extern constinit const Kernels kKernels{
     .train_windows = train_windows,
     .train_blocks = train_blocks,
     .train_histories = train_histories,
+    .train_linear = train_linear,
+    .feature_moments = feature_moments,
+    .judge_rows = judge_rows,
     .gram_matrix = gram_matrix,
     .whiten = whiten,
     .solve_least_squares = solve_least_squares,

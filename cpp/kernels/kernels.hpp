@@ -9,6 +9,7 @@
 #include "core/sparse.hpp"
 #include "core/top_matches.hpp"
 #include "core/views.hpp"
+#include "kernels/linear.hpp"
 #include "text/token.hpp"
 
 namespace shallownet {
@@ -144,7 +145,13 @@ struct Kernels {
   LossTotal (*train_blocks)(const FactorModel&, const BlockOptions&, Rates, const Parallel&);
   LossTotal (*train_histories)(const FactorModel&, const HistoryOptions&, Rates, const Parallel&);
 
+  // One pass of the linear step.
+  LinearTotals (*train_linear)(const LinearData&, const LinearState&, const LinearOptions&,
+                               const Parallel&);
+
   // Each of these is described in cpp/solvers.
+  void (*feature_moments)(const FeatureRows&, const Moments&, const Parallel&);
+  double (*judge_rows)(const LinearData&, Matrix scores, ConstMatrix memory, float smoothing);
   void (*gram_matrix)(Table Y, Table gram, const Parallel&);
   void (*whiten)(Table Y, Table T, Table Z, const Parallel&);
   double (*solve_least_squares)(const LeastSquares&, const Parallel&);

@@ -46,6 +46,14 @@ struct Softmax {
     s[t] += 1;
     return shift - right + std::log(total);
   }
+
+  // The curvature is at most 2 p (1 - p) for the right index's p, and never above 1 / 2.
+  static void implicit_row(const float*, size_t count, size_t t, float* g, const float* a,
+                           float q) {
+    const float wrong = std::min(std::max(g[t], a[t]), 0.5f);
+    const float share = 1 / (1 + q * 2 * wrong * (1 - wrong));
+    for (size_t j = 0; j < count; ++j) g[j] = share * (g[j] - a[j]);
+  }
 };
 
 }  // namespace shallownet::SN_ISA

@@ -10,6 +10,8 @@ struct Squared {
   static constexpr std::string_view kName = "squared";
 
   static SN_INLINE Judgement judge(Vec s, Vec y) { return {0.5f * (y - s) * (y - s), y - s}; }
+
+  static SN_INLINE Vec implicit_step(Vec, Vec, Vec g, Vec a, Vec q) { return (g - a) / (1 + q); }
 };
 
 }  // namespace shallownet::SN_ISA

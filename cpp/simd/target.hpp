@@ -12,11 +12,13 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <memory>
 #include <numeric>
 #include <span>
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -26,6 +28,7 @@
 #include "core/hops.hpp"
 #include "core/parallel.hpp"
 #include "core/random.hpp"
+#include "core/shuffle.hpp"
 #include "core/views.hpp"
 #include "kernels/kernels.hpp"
 #include "text/token.hpp"
@@ -69,3 +72,9 @@
 #define SN_INLINE inline __attribute__((always_inline))
 // For loops of a small constant length over arrays that must stay in registers.
 #define SN_UNROLL SN_PRAGMA(GCC unroll 16)
+// For a loop whose iterations touch different cells, which the compiler cannot prove.
+#ifdef __clang__
+#define SN_INDEPENDENT SN_PRAGMA(clang loop vectorize(assume_safety))
+#else
+#define SN_INDEPENDENT SN_PRAGMA(GCC ivdep)
+#endif

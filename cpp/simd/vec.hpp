@@ -91,12 +91,22 @@ SN_INLINE Quad sum_each(Vec a, Vec b, Vec c, Vec d) {
 
 SN_INLINE float sum(Vec value) { return sum_each(value, value, value, value)[0]; }
 
+// The width is a multiple of kLanes. Four sums run side by side, to hide the additions' latency.
+SN_INLINE float padded_dot(const float* x, const float* y, size_t width) {
+  Vec sums[4] = {};
+  size_t at = 0;
+  for (; at + 4 * kLanes <= width; at += 4 * kLanes) {
+    SN_UNROLL
+    for (size_t k = 0; k < 4; ++k) sums[k] += load(x + at + k * kLanes) * load(y + at + k * kLanes);
+  }
+  for (; at < width; at += kLanes) sums[0] += load(x + at) * load(y + at);
+  return sum(sums[0] + sums[1] + (sums[2] + sums[3]));
+}
+
 // Of any length and alignment.
 SN_INLINE float dot(const float* x, const float* y, size_t size) {
-  Vec sums{};
-  size_t at = 0;
-  for (; at + kLanes <= size; at += kLanes) sums += load(x + at) * load(y + at);
-  float total = sum(sums);
+  size_t at = size / kLanes * kLanes;
+  float total = padded_dot(x, y, at);
   for (; at < size; ++at) total += x[at] * y[at];
   return total;
 }

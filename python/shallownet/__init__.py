@@ -10,6 +10,14 @@ from shallownet.engine.errors import DivergenceError, NotFittedError
 if TYPE_CHECKING:
     from shallownet import metrics as metrics
     from shallownet.interactions.interactions import Interactions as Interactions
+    from shallownet.linear.base import LinearModel as LinearModel
+    from shallownet.linear.classifiers import LinearSVM as LinearSVM
+    from shallownet.linear.classifiers import LogisticRegression as LogisticRegression
+    from shallownet.linear.classifiers import Perceptron as Perceptron
+    from shallownet.linear.classifiers import SoftmaxRegression as SoftmaxRegression
+    from shallownet.linear.classifiers import WidrowHoff as WidrowHoff
+    from shallownet.linear.fisher import FisherDiscriminant as FisherDiscriminant
+    from shallownet.linear.regression import LinearRegression as LinearRegression
     from shallownet.recommenders.als import ALS as ALS
     from shallownet.recommenders.base import Recommender as Recommender
     from shallownet.recommenders.ratings import MatrixFactorization as MatrixFactorization
@@ -27,13 +35,21 @@ _HOMES = {
     "ALS": "recommenders.als",
     "BPR": "recommenders.sampled",
     "Corpus": "text.corpus",
+    "FisherDiscriminant": "linear.fisher",
     "Interactions": "interactions.interactions",
+    "LinearModel": "linear.base",
+    "LinearRegression": "linear.regression",
+    "LinearSVM": "linear.classifiers",
     "LogisticMF": "recommenders.sampled",
+    "LogisticRegression": "linear.classifiers",
     "MatrixFactorization": "recommenders.ratings",
+    "Perceptron": "linear.classifiers",
     "Recommendations": "recommenders.results",
     "Recommender": "recommenders.base",
     "SoftmaxMF": "recommenders.sampled",
+    "SoftmaxRegression": "linear.classifiers",
     "Vectors": "vectors.vectors",
+    "WidrowHoff": "linear.classifiers",
     "Word2Vec": "text.word2vec",
     "load": "storage.saving",
 }

@@ -5,6 +5,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shallownet.engine.sparse import Floats, Indices, SparseRows
+from shallownet.linear.plans import Plan
+from shallownet.linear.problem import Problem
+from shallownet.linear.stochastic import State
 from shallownet.recommenders.steps import Step
 
 COMPILER: str
@@ -144,3 +147,20 @@ def top_products(
     parallel: Parallel,
     /,
 ) -> tuple[Indices, Floats, Indices]: ...
+
+class LinearRule:
+    PLAIN: LinearRule
+    AVERAGED: LinearRule
+    IMPLICIT: LinearRule
+    REMEMBERED: LinearRule
+    RECOUNT: LinearRule
+
+def feature_moments(
+    X: Any, centre: NDArray[np.float64], limit: NDArray[np.float64], parallel: Parallel, /
+) -> NDArray[np.float64]: ...
+def judge_rows(
+    problem: Problem, loss: str, scores: Floats, memory: Floats, smoothing: float, /
+) -> float: ...
+def train_linear(
+    problem: Problem, state: State, plan: Plan, seed: int, parallel: Parallel, /
+) -> tuple[float, float, float]: ...

@@ -20,7 +20,7 @@ def judge(name, labelled, scores, choice):
     mistakes = np.array(scores, np.float32)
     if labelled:
         mistakes = mistakes.ravel()
-        labels = np.linspace(1, 0, 1 + choice % min(mistakes.size, 32))
+        labels = np.resize([1, 0, 1], 1 + choice % min(mistakes.size, 32))
         expected = LABEL_LOSSES[name](mistakes.astype(float), labels)
         return _core.judge_labels(name, mistakes, len(labels), labels), mistakes, *expected
     target = choice % mistakes.shape[1]
@@ -42,7 +42,8 @@ def test_a_step_refuses_a_loss_of_another_kind():
     scores=arrays(
         np.float32,
         st.tuples(st.integers(1, 5), st.integers(1, 40)),
-        elements=st.floats(-30, 30, width=32),
+        # On a grid, so that both sides agree on which side of a kink a score lies.
+        elements=st.integers(-30 * 64, 30 * 64).map(lambda score: score / 64),
     ),
     choice=st.integers(0, 100),
 )
@@ -66,7 +67,7 @@ def test_mistake_is_minus_the_derivative(isa, name, labelled):
 
 @EACH_USE
 def test_extreme_scores_stay_exact(isa, name, labelled):
-    huge = 1e15 if name == "squared" else 1e30
+    huge = 1e15 if "squared" in name else 1e30
     scores = [[-huge, 0, huge], [-200, 200, 90]]
     value, mistakes, expected_value, expected_mistakes = judge(name, labelled, scores, 0)
     assert value == pytest.approx(expected_value, rel=1e-6)

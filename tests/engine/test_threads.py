@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from shallownet import _core
+from shallownet.engine.threads import count_threads
 from tests.support import run_python
 
 SETUP = """
@@ -60,3 +61,13 @@ print(os.wait()[1])
 """
     )
     assert result.stdout.strip() == "0"
+
+
+@pytest.mark.parametrize(
+    ("setting", "most"), [("1", 1), ("4,2", None), ("0", None), ("9999", None)]
+)
+def test_the_default_keeps_within_omp_num_threads(monkeypatch, setting, most):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    cores = count_threads(None)
+    monkeypatch.setenv("OMP_NUM_THREADS", setting)
+    assert (count_threads(None), count_threads(3)) == (most or cores, 3)

@@ -114,7 +114,7 @@ def check_histories(loss, shape, form, max_observed, negatives, weighted, frozen
     check(tables, examples, loss, lambda: histories.run_epoch(step, epoch), frozen)
 
 
-@pytest.mark.parametrize("loss", LABEL_LOSSES)
+@pytest.mark.parametrize("loss", ["squared", "logistic", "pairwise_logistic", "sampled_softmax"])
 @settings(max_examples=15)
 @given(forms, st.integers(1, 20), st.integers(0, 5), st.booleans(), st.booleans())
 def test_histories(isa, loss, form, max_observed, negatives, weighted, frozen):

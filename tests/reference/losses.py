@@ -17,6 +17,44 @@ def softmax(s, y):
     return -np.where(y, log_p, 0).sum(), y - np.exp(log_p)
 
 
+def perceptron(s, label):
+    y = 2.0 * label - 1
+    return np.maximum(0, -y * s).sum(), y * (y * s <= 0)
+
+
+def hinge(s, label):
+    y = 2.0 * label - 1
+    return np.maximum(0, 1 - y * s).sum(), y * (y * s < 1)
+
+
+def squared_hinge(s, label):
+    y = 2.0 * label - 1
+    return (np.maximum(0, 1 - y * s) ** 2).sum(), 2 * y * np.maximum(0, 1 - y * s)
+
+
+def _gaps(s, y):
+    """The right score's lead over each other one."""
+    return np.where(y, 1e30, np.where(y, s, 0).sum(axis=-1, keepdims=True) - s)
+
+
+def _from_gaps(y, value, pulls):
+    return value, y * pulls.sum(axis=-1, keepdims=True) - pulls
+
+
+def multiclass_perceptron(s, y):
+    gaps = _gaps(s, y)
+    strongest = np.arange(s.shape[-1]) == np.where(y, -np.inf, s).argmax(axis=-1, keepdims=True)
+    return _from_gaps(y, *perceptron(np.where(strongest, gaps, 1), 1))
+
+
+def weston_watkins(s, y):
+    return _from_gaps(y, *hinge(_gaps(s, y), 1))
+
+
+def squared_weston_watkins(s, y):
+    return _from_gaps(y, *squared_hinge(_gaps(s, y), 1))
+
+
 def pairwise_logistic(s, leading):
     value, mistakes = logistic(s[:leading, None] - s[leading:], 1)
     rivals = max(len(s) - leading, 1)
@@ -45,10 +83,15 @@ def _on_leading(loss):
     return lambda scores, labels: loss(scores, len(labels))
 
 
+ELEMENT_WISE = {f.__name__: f for f in (squared, logistic, perceptron, hinge, squared_hinge)}
+ROW_WISE = {
+    f.__name__: f for f in (softmax, multiclass_perceptron, weston_watkins, squared_weston_watkins)
+}
+
 # Every row of a matrix of scores should pick the column `target`.
-TARGET_LOSSES = {loss.__name__: _on_target(loss) for loss in (squared, logistic, softmax)}
+TARGET_LOSSES = {name: _on_target(loss) for name, loss in (ELEMENT_WISE | ROW_WISE).items()}
 
 # A row of scores, and the labels of the leading ones. The rest are negatives.
-LABEL_LOSSES = {loss.__name__: _on_labels(loss) for loss in (squared, logistic)} | {
+LABEL_LOSSES = {name: _on_labels(loss) for name, loss in ELEMENT_WISE.items()} | {
     loss.__name__: _on_leading(loss) for loss in (pairwise_logistic, sampled_softmax)
 }

@@ -15,6 +15,10 @@ class Bar:
     def advance_to(self, done: float) -> None:
         self._bar.update(int(done) - self._bar.n)
 
+    def finish(self) -> None:
+        """The work may have ended early."""
+        self._bar.total = self._bar.n
+
     def set_note(self, note: str) -> None:
         self._bar.set_postfix_str(note, refresh=False)
 

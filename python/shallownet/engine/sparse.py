@@ -76,3 +76,27 @@ def pair_keys(
 ) -> NDArray[np.int64]:
     """One number for each cell, in order of row and then of column. The row is `key >> 32`."""
     return rows.astype(np.int64) << 32 | columns
+
+
+def check_indices(matrix: Any) -> None:
+    """Of a SciPy sparse matrix. Its own conversions and products trust them, as the kernels do."""
+    sides = []
+    if matrix.format == "coo":
+        sides = list(zip(matrix.coords, matrix.shape, strict=True))
+    elif matrix.format in ("csr", "csc", "bsr") and matrix.ndim == 2:
+        lines, size = np.floor_divide(matrix.shape, getattr(matrix, "blocksize", 1))[
+            :: -1 if matrix.format == "csc" else 1
+        ]
+        offsets = matrix.indptr
+        in_order = (
+            len(offsets) == lines + 1 and offsets[0] == 0 and (offsets[1:] >= offsets[:-1]).all()
+        )
+        if not in_order or offsets[-1] > len(matrix.indices):
+            raise ValueError("the sparse matrix's indptr is out of range or out of order")
+        sides = [(matrix.indices, size)]
+    for index, size in sides:
+        # Unsigned, a negative index is a huge one.
+        if len(index) != len(matrix.data) or (
+            len(index) and index.view(f"u{index.itemsize}").max() >= size
+        ):
+            raise ValueError(f"a sparse index is out of range for the shape {matrix.shape}")

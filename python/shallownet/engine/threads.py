@@ -14,9 +14,12 @@ def count_threads(n_threads: int | None) -> int:
     """Resolve None to all the cores that this process may use."""
     if n_threads is not None:
         return int(n_threads)
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    cores = (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    )
+    # joblib sets this in its workers, which would otherwise all wait for one another's cores.
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return min(cores, int(limit) or cores) if limit.isdecimal() else cores
 
 
 def parallel(

@@ -49,6 +49,7 @@ class Trainer(Protocol):
     epoch_size: int
     unit: str  # what epoch_size counts
     auto_learning_rate: float  # read only for a GradientModel
+    converged: bool  # further epochs would gain nothing
     threads: int  # as many as the model allows and the job can use
 
     def run_epoch(self, epoch: Epoch) -> float | None:
@@ -202,8 +203,10 @@ class _Run:
                 break
             first, last = falling_rates(self._rate, index, self._epochs)
             self._run_epoch(index, (first, 0 if cooling else last), _next_seed(seeds))
-            if (observed and self._observe()) or cooling:
+            if (observed and self._observe()) or cooling or self._trainer.converged:
                 break
+        if self._bar is not None:
+            self._bar.finish()
         if all(record["loss"] is None for record in self._history[earlier_epochs:]):
             raise ValueError("no training example was drawn: the data is too small to learn from")
         if stopping is not None and stopping.best is not None:
@@ -219,7 +222,7 @@ class _Run:
             Epoch(rates, seed, parallel(self._trainer.threads, on_progress))
         )
         number = len(self._history) + 1
-        shown = self._observed or index + 1 == self._epochs
+        shown = self._observed or self._trainer.converged or index + 1 == self._epochs
         if loss is not None and (not math.isfinite(loss) or self._trainer.diverged(loss, shown)):
             cause = f"learning_rate={self._rate:g}: use a lower one"
             raise DivergenceError(

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from shallownet.engine.sparse import Entries
+from shallownet.engine.sparse import Entries, check_indices
 from shallownet.engine.tables import check_bytes
 from shallownet.engine.threads import parallel
 from shallownet.interactions.arrays import as_values, is_sparse
@@ -53,18 +53,8 @@ def looks_like_a_table(array: NDArray[Any]) -> bool:
 
 
 def _sparse_entries(matrix: Any, shape: tuple[int, int]) -> Entries:
-    # SciPy's own conversions trust the offsets, and would write out of bounds.
-    if matrix.format in ("csr", "csc", "bsr"):
-        offsets = matrix.indptr
-        stored = min(len(matrix.indices), len(matrix.data))
-        if offsets[0] != 0 or (np.diff(offsets) < 0).any() or offsets[-1] > stored:
-            raise ValueError("the sparse matrix's indptr is out of range or out of order")
+    check_indices(matrix)
     cells = matrix.tocoo(copy=False)
-    for index, size in zip((cells.row, cells.col), shape, strict=True):
-        if len(index) != len(cells.data) or (
-            len(index) and not 0 <= index.min() <= index.max() < size
-        ):
-            raise ValueError(f"a sparse index is out of range for the shape {shape}")
     entries = Entries(
         cells.row.astype(np.int32), cells.col.astype(np.int32), as_values(cells.data), shape
     )

@@ -32,6 +32,7 @@ class FactorTrainer:
     """A subclass calls `_make_tables`, sets the limits of a sound fit, and supplies `run_epoch`."""
 
     unit = "entries"
+    converged = False
     auto_learning_rate = 0.0
     _untrained_loss = np.inf
     _largest_sound_weight = np.inf

@@ -35,6 +35,7 @@ class _EncodedText(NamedTuple):
 
 class WindowTrainer:
     unit = "words"
+    converged = False
 
     def __init__(
         self, model: "Word2Vec", corpus: Corpus, held_out: Corpus | None, resume: bool, seed: int

@@ -1,0 +1,92 @@
+"""What makes a model a scikit-learn estimator, and the checks on its X."""
+
+from typing import Any, NoReturn
+
+import numpy as np
+import sklearn.exceptions
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.utils import assert_all_finite
+from sklearn.utils.validation import validate_data
+
+from shallownet.engine import errors
+from shallownet.engine.model import Model, parameters
+from shallownet.engine.sparse import check_indices
+from shallownet.engine.threads import run_interruptibly
+
+Matrix = Any  # of float32 or float64: a NumPy matrix with contiguous rows, or a SciPy CSR one
+
+_FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+_CELLS_WORTH_A_THREAD = 1 << 22
+
+
+class NotFittedError(errors.NotFittedError, sklearn.exceptions.NotFittedError):  # type: ignore[misc]
+    """Both libraries' error."""
+
+
+@parameters
+class Estimator(Model, BaseEstimator):  # type: ignore[misc]
+    """Takes dense or sparse X."""
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return bool(self._fitted_attributes())
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _not_fitted(self) -> errors.NotFittedError:
+        return NotFittedError(*super()._not_fitted().args)
+
+    def _checked(self, X: Any, reset: bool) -> Matrix:
+        """Copies X only if it is of another type or layout. Finding NaN is left to the caller,
+        who reads all of X anyway."""
+        if sparse.issparse(X):
+            check_indices(X)
+        elif not reset and self._is_plain(X):
+            return X
+        # Small integers, such as pixels, fit float32 exactly.
+        is_narrow = isinstance(dtype := getattr(X, "dtype", None), np.dtype) and dtype.itemsize <= 2
+        floats = _FLOATS[::-1] if is_narrow else _FLOATS
+        return validate_data(
+            self, X, reset=reset, accept_sparse="csr", dtype=floats, ensure_all_finite=False
+        )
+
+    def _is_plain(self, X: Any) -> bool:
+        """scikit-learn's checks take ten times as long as a prediction for one row."""
+        return (
+            type(X) is np.ndarray
+            and X.shape[1:] == (self.n_features_in_,)
+            and X.dtype in _FLOATS
+            and len(X) > 0
+            and "feature_names_in_" not in vars(self)
+        )
+
+
+def with_contiguous_rows(X: Matrix) -> Matrix:
+    """For a kernel that visits the rows at random."""
+    if sparse.issparse(X):
+        # Repeats make a row's norm look smaller than it is. Finding all would take a sort.
+        sample = X[:: X.shape[0] // 32 + 1].copy()
+        stored = sample.nnz
+        sample.sum_duplicates()
+        if sample.nnz < stored:
+            X = X.copy()
+            X.sum_duplicates()
+        arrays = X.data, X.indices, X.indptr
+        if X.indices.dtype == X.indptr.dtype and all(array.flags.c_contiguous for array in arrays):
+            return X
+        return sparse.csr_array(tuple(map(np.ascontiguousarray, arrays)), X.shape)
+    if X.flags.aligned and X.strides[1] == X.itemsize and X.strides[0] >= 0:
+        return X
+    if X.size < _CELLS_WORTH_A_THREAD:
+        return np.array(X, order="C")
+    return run_interruptibly(lambda: np.array(X, order="C"))
+
+
+def refuse_non_finite(X: Matrix) -> NoReturn:
+    """For when a result computed from all of X is not finite."""
+    with sklearn.config_context(assume_finite=False):
+        assert_all_finite(X, input_name="X")
+    raise ValueError("X holds values too large to compute with: scale it down")

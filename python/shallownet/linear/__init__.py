@@ -1,0 +1,1 @@
+"""Linear units and softmax, as scikit-learn estimators."""

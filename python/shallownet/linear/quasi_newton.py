@@ -1,0 +1,180 @@
+"""L-BFGS on a copy of the whole problem: for a small one, or one on which SGD would crawl."""
+
+import math
+from typing import Any
+
+import numpy as np
+from scipy import optimize
+
+from shallownet import _core
+from shallownet.engine.estimator import refuse_non_finite
+from shallownet.engine.tables import check_bytes
+from shallownet.engine.training import Epoch
+from shallownet.linear.problem import Problem, Solution
+from shallownet.linear.scaling import Doubles, inverse_roots
+
+_MOST_CELLS = 2_000_000
+_MOST_WORK = 20_000_000
+_MOST_WEIGHTS = 50_000
+_MOST_WHITENED_FEATURES = 500
+_ITERATIONS_PER_EPOCH = 100
+_SMOOTHING = 0.3
+
+
+def is_small(problem: Problem) -> bool:
+    k = problem.outputs
+    return (
+        problem.cells <= _MOST_CELLS
+        and (problem.cells + 10 * len(problem.labels)) * k <= _MOST_WORK
+        and problem.X.shape[1] * k <= _MOST_WEIGHTS
+    )
+
+
+class QuasiNewtonSolver:
+    """It works on centred features, whitened or, with l1 or when they are many, only scaled.
+
+    With l1, each weight is the difference of two that stay at 0 or above. A hinge is smoothed by
+    the augmented Lagrangian, whose multipliers each epoch updates, so its optimum is exact too.
+    """
+
+    threads = 1
+    rate = 0.0
+    auto_epochs = 30
+
+    def __init__(self, problem: Problem, start: Solution | None, tol: float) -> None:
+        self._problem, self._tol = problem, tol
+        self.converged = False
+        (n, d), k = problem.X.shape, problem.outputs
+        self._shares = (
+            problem.weights.astype(np.float64) if len(problem.weights) else np.ones(n)
+        ) / n
+        check_bytes(32 * problem.cells + 400 * d * k, "L-BFGS")
+        X = problem.X.astype(np.float64)
+        with np.errstate(over="ignore", invalid="ignore"):
+            self._centre = self._shares @ X * problem.fit_intercept
+            # What sparse rows cannot lose of the centre, the products subtract.
+            self._left = np.zeros(d)
+            if problem.is_sparse:
+                X.sum_duplicates()
+                self._left = self._centre * (np.bincount(X.indices, minlength=d) < n)
+                X.data -= (self._centre - self._left)[X.indices]
+            else:
+                X -= self._centre
+            self._X, self._XT = X, X.T
+            self._basis = self._choose_basis()
+        self._weights, self._intercepts = np.zeros((d, k)), np.zeros(k)
+        if start is not None:
+            self._weights = start.weights.astype(np.float64)
+            self._intercepts = start.intercepts + self._centre @ self._weights
+        self._smoothing = 0.0 if problem.loss.smooth else _SMOOTHING
+        self._memory = np.zeros((n, k), np.float32)
+        self._first = self._objective = self._evaluate(self._weights, self._intercepts, 0)[0]
+
+    def run_epoch(self, epoch: Epoch) -> float:
+        problem, before = self._problem, self._objective
+        # SciPy's tolerance is relative only for values above 1.
+        gain = 10 / max(before, 1e-300)
+
+        def value_and_gradient(point: Doubles) -> tuple[float, Doubles]:
+            weights, intercepts = self._unpack(point)
+            value, mistakes = self._evaluate(weights, intercepts, self._smoothing)
+            pulls = mistakes * self._shares[:, None]
+            total = pulls.sum(axis=0)
+            slope = problem.l2 * weights - self._XT @ pulls + self._left[:, None] * total
+            if problem.l1:
+                parts = [(problem.l1 + sign * slope) * self._basis for sign in (1, -1)]
+                halves = point[: -len(total)].reshape(2, *weights.shape)
+                value += problem.l1 * float((halves * self._basis).sum() - np.abs(weights).sum())
+            else:
+                parts = [self._basis.T @ slope if self._whitened else self._basis * slope]
+            parts.append(-total * self._intercept_scale)
+            return gain * value, gain * np.concatenate(parts, axis=None)
+
+        start = self._pack()
+        lowest = np.where(np.arange(len(start)) < len(start) - problem.outputs, 0, -np.inf)
+        result = optimize.minimize(
+            value_and_gradient,
+            start,
+            jac=True,
+            method="L-BFGS-B",
+            bounds=optimize.Bounds(lowest) if problem.l1 else None,
+            options={
+                "maxiter": _ITERATIONS_PER_EPOCH,
+                "maxcor": 20,
+                "maxls": 12,
+                "gtol": 1e-9,
+                "ftol": self._tol * (1e-2 if self._smoothing else 1e-7 if problem.l1 else 3e-5),
+            },
+        )
+        self._weights, self._intercepts = self._unpack(result.x)
+        if self._smoothing:
+            self._memory = self._evaluate(self._weights, self._intercepts, self._smoothing)[1]
+        self._objective = now = self._evaluate(self._weights, self._intercepts, 0)[0]
+        # SciPy also stops at a single short step, so a fresh start has to confirm it.
+        stall = self._tol / (30 if problem.loss.smooth else 3) * now
+        self.converged = self._tol > 0 and (abs(before - now) <= stall or now < 1e-12 * self._first)
+        return now
+
+    def diverged(self, shown: bool) -> bool:
+        return False
+
+    def solution(self) -> Solution:
+        weights = self._weights.astype(self._problem.X.dtype)
+        return Solution(weights, self._intercepts - self._centre @ weights)
+
+    def _choose_basis(self) -> Doubles:
+        """A matrix that whitens, or else a column of scales."""
+        problem, X, d = self._problem, self._X, self._problem.X.shape[1]
+        curvature, shares = problem.loss.curvature, self._shares
+        self._intercept_scale = problem.fit_intercept / math.sqrt(curvature)
+        self._whitened = not problem.l1 and d <= _MOST_WHITENED_FEATURES
+        weighted = X.multiply(shares[:, None]) if problem.is_sparse else X * shares[:, None]
+        if self._whitened:
+            gram = self._XT @ weighted
+            gram = (gram.toarray() if problem.is_sparse else gram) - np.outer(
+                self._left, self._left
+            )
+            variances = gram.diagonal()
+        else:
+            squares = X.multiply(weighted) if problem.is_sparse else X * weighted
+            variances = np.asarray(squares.sum(axis=0)).ravel() - self._left**2
+        if not np.isfinite(variances).all():
+            refuse_non_finite(problem.X)
+        # What centring leaves of a constant feature is rounding.
+        varies = variances > 1e-28 * self._centre**2
+        scales: Doubles = inverse_roots(curvature * variances * varies + problem.l2)[:, None]
+        if not self._whitened:
+            return scales
+        hessian = curvature * gram * np.outer(varies, varies) + problem.l2 * np.eye(d)
+        values, vectors = np.linalg.eigh(scales * hessian * scales.T)
+        kept = values > (1e-12 if problem.X.dtype == np.float64 else 1e-10)
+        return np.asarray(scales * vectors[:, kept] / np.sqrt(values[kept]))
+
+    def _pack(self) -> Doubles:
+        """Without l1, a point is a change from the present weights."""
+        k = self._problem.outputs
+        if self._problem.l1:
+            halves = [np.maximum(sign * self._weights, 0) / self._basis for sign in (1, -1)]
+            return np.concatenate([*halves, np.zeros(k)], axis=None)
+        return np.zeros((self._basis.shape[1 if self._whitened else 0] + 1) * k)
+
+    def _unpack(self, point: Doubles) -> tuple[Doubles, Doubles]:
+        rows = point.reshape(-1, self._problem.outputs)
+        intercepts = self._intercepts + self._intercept_scale * rows[-1]
+        if self._problem.l1:
+            d = len(self._basis)
+            return (rows[:d] - rows[d:-1]) * self._basis, intercepts
+        change = self._basis @ rows[:-1] if self._whitened else self._basis * rows[:-1]
+        return self._weights + change, intercepts
+
+    def _evaluate(
+        self, weights: Doubles, intercepts: Doubles, smoothing: float
+    ) -> tuple[float, Any]:
+        """The objective, and the mistakes."""
+        problem = self._problem
+        scores = np.ascontiguousarray(
+            self._X @ weights + (intercepts - self._left @ weights), np.float32
+        )
+        loss = _core.judge_rows(problem, problem.loss.name, scores, self._memory, smoothing)
+        magnitudes = np.abs(weights).sum() if problem.l1 else 0
+        return problem.objective(loss, float(np.vdot(weights, weights)), magnitudes), scores

@@ -10,7 +10,15 @@ import shallownet as sn
 from bench.harness import Setting, run_job
 from bench.jobs import JOBS
 
-_LIBRARIES = ("gensim", "implicit", "irspack", "numpy", "scikit-surprise")
+_LIBRARIES = (
+    "gensim",
+    "implicit",
+    "irspack",
+    "liblinear-multicore",
+    "numpy",
+    "scikit-learn",
+    "scikit-surprise",
+)
 
 
 def main() -> None:

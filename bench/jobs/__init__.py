@@ -1,7 +1,7 @@
 """The jobs, by name. A new one adds a file and a line."""
 
 from bench.harness import Job
-from bench.jobs import feedback, ratings, vector_files, vocabulary, word2vec
+from bench.jobs import feedback, linear, ratings, vector_files, vocabulary, word2vec
 
 # implicit's best on Gowalla, of a small grid. Twenty times the entries get fewer passes.
 _BPR = {"learning_rate": 0.05, "regularization": 0.002}
@@ -52,4 +52,21 @@ JOBS: dict[str, Job] = {
     "recall-gowalla": feedback.quality("gowalla", _DEFAULTS),
     "recall-lastfm": feedback.quality("lastfm", _DEFAULTS),
     "recall-tuned": feedback.quality("gowalla", _TUNED),
+    "softmax-fashion": linear.fit("fashion", "log_loss", "lbfgs", "sgd"),
+    "multiclass-news": linear.fit("news", "squared_hinge", "sgd", "svc", "liblinear"),
+    "softmax-news": linear.fit("news", "log_loss", "sgd"),
+    **{
+        f"{data}-{loss}": linear.fit(data, loss, "sgd", "liblinear")
+        for data in ("news2", "sparse")
+        for loss in ("log_loss", "hinge", "squared_hinge", "perceptron", "squared_error")
+    },
+    **{f"dense-{loss}": linear.fit("dense", loss, "sgd") for loss in ("log_loss", "hinge")},
+    "dense-regression": linear.fit("regression", "regression", "sgd"),
+    **{
+        f"optimum-{data}": linear.optimum(data)
+        for data in ("california", "covtype", "a9a", "news2")
+    },
+    "predict-one": linear.predict("dense", one_row=True),
+    "predict-dense": linear.predict("dense", one_row=False),
+    "predict-sparse": linear.predict("sparse", one_row=False),
 }

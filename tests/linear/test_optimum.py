@@ -246,3 +246,13 @@ def test_repeated_indices_in_dual_steps():
     X, y = documents(3000, 60_000, 30)
     split = sparse.csr_array((X.data.repeat(8) / 8, X.indices.repeat(8), 8 * X.indptr), X.shape)
     assert reached("hinge", split, y) == pytest.approx(reached("hinge", X, y), rel=1e-3)
+
+
+def test_very_wide_weights_are_shared_unless_seeded():
+    X, y = documents(20_000, 1_200_000, 60, classes=8)
+    shared, first, second = (
+        sn.LogisticRegression(n_threads=3, random_state=seed).fit(X, y) for seed in (None, 0, 0)
+    )
+    np.testing.assert_array_equal(first.coef_, second.coef_)
+    values = [value_of("logistic", X, y, m.weights_, m.intercept_, m.l2_) for m in (shared, first)]
+    assert values[0] == pytest.approx(values[1], rel=0.01)

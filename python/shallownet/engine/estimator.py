@@ -17,7 +17,6 @@ from shallownet.engine.threads import run_interruptibly
 Matrix = Any  # of float32 or float64: a NumPy matrix with contiguous rows, or a SciPy CSR one
 
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
-_CELLS_WORTH_A_THREAD = 1 << 22
 
 
 class NotFittedError(errors.NotFittedError, sklearn.exceptions.NotFittedError):  # type: ignore[misc]
@@ -80,9 +79,7 @@ def with_contiguous_rows(X: Matrix) -> Matrix:
         return sparse.csr_array(tuple(map(np.ascontiguousarray, arrays)), X.shape)
     if X.flags.aligned and X.strides[1] == X.itemsize and X.strides[0] >= 0:
         return X
-    if X.size < _CELLS_WORTH_A_THREAD:
-        return np.array(X, order="C")
-    return run_interruptibly(lambda: np.array(X, order="C"))
+    return run_interruptibly(lambda: np.array(X, order="C"), cells=X.size)
 
 
 def refuse_non_finite(X: Matrix) -> NoReturn:

@@ -1,5 +1,6 @@
 """How many threads a call uses, and how it stays open to Ctrl-C."""
 
+import math
 import os
 import threading
 from collections.abc import Callable
@@ -38,8 +39,13 @@ def _let_signal_handlers_run(fraction: float) -> None:
     """Python runs pending handlers on entering any function."""
 
 
-def run_interruptibly(work: Callable[[], _Result]) -> _Result:
-    """Run a library call that ignores signals. On Ctrl-C it is left to finish unobserved."""
+def run_interruptibly(work: Callable[[], _Result], cells: float = math.inf) -> _Result:
+    """Run a library call that ignores signals. On Ctrl-C it is left to finish unobserved.
+
+    Work on few `cells` of an array ends soon enough by itself.
+    """
+    if cells < 1 << 22:
+        return work()
     results: list[_Result] = []
     errors: list[BaseException] = []
 

@@ -167,7 +167,11 @@ def _with_hot_features(plan: Plan, problem: Problem) -> Plan:
     n, d = problem.X.shape
     step = problem.cells // 200_000 | 1
     features, counts = np.unique(problem.X.indices[: problem.cells : step], return_counts=True)
-    hot = features[counts >= max(_HOT_SHARE * n / step, 3)].astype(np.int32)
+    is_hot = counts >= max(_HOT_SHARE * n / step, 3)
+    # With frequent features, as in text, two threads gain less than their copies cost.
+    if plan.threads == 2 and counts[is_hot].sum() > counts.sum() / 10:
+        return plan._replace(threads=1)
+    hot = features[is_hot].astype(np.int32)
     rows = np.full(d, -1, np.int32)
     rows[hot] = np.arange(len(hot))
     return plan._replace(hot_rows=rows, hot_features=hot)

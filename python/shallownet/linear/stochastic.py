@@ -10,7 +10,7 @@ from shallownet import _core
 from shallownet._core import LinearRule
 from shallownet.engine.sparse import NO_INDICES, Floats
 from shallownet.engine.tables import Table, check_bytes
-from shallownet.engine.threads import parallel
+from shallownet.engine.threads import parallel, run_interruptibly
 from shallownet.engine.training import Epoch
 from shallownet.linear.plans import Plan
 from shallownet.linear.problem import Problem, Solution
@@ -91,10 +91,13 @@ class StochasticSolver:
             if self._objectives[-1] > sound * problem.outputs:
                 return True
         arrays = self.state.weights[:1], self.state.intercepts
-        largest = (_core.largest_magnitude(array, _core.Parallel(1, None)) for array in arrays)
+        largest = (_core.largest_magnitude(array, parallel(1)) for array in arrays)
         return shown and not all(each < 1e25 for each in largest)
 
     def solution(self) -> Solution:
+        return run_interruptibly(self._solution, cells=self.state.weights.shape[1])
+
+    def _solution(self) -> Solution:
         state, k = self.state, self._problem.outputs
         cells, intercepts = state.weights[0], state.intercepts[0, :k].astype(np.float64)
         factors: Any = state.scale[: self._problem.X.shape[1], None] if len(state.scale) else 1.0

@@ -28,7 +28,7 @@ class Sharing(NamedTuple):
 def share_sparse_updates(table: Table, visits: NDArray[np.float64], threads: int) -> Sharing:
     """For examples that touch a few rows, each `visits` times an epoch.
 
-    The table is in `RowOrder`, so the most visited rows are its leading ones.
+    The table is in `RowOrder.by_visits`, so the most visited rows are its leading ones.
     """
     threads = min(threads, int(visits.sum()) // _VISITS_PER_THREAD)
     if threads <= 1:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from shallownet import _core
 
-_LINE_FLOATS = _core.CACHE_LINE_BYTES // 4
+LINE_FLOATS = _core.CACHE_LINE_BYTES // 4
 
 
 class RowOrder:
@@ -29,8 +29,8 @@ class Table:
     """A table of zeros. Kernels take `padded`; `weights` is a view without the padding."""
 
     def __init__(self, rows: int, dim: int) -> None:
-        stride = _stride(dim)
-        cells = np.zeros(rows * stride + _LINE_FLOATS, np.float32)
+        stride = padded_width(dim)
+        cells = np.zeros(rows * stride + LINE_FLOATS, np.float32)
         start = -cells.ctypes.data % _core.CACHE_LINE_BYTES // 4
         self.padded = cells[start : start + rows * stride].reshape(rows, stride)
         self.weights = self.padded[:, :dim]
@@ -52,7 +52,7 @@ class Table:
 
 def check_memory(rows: int, dim: int) -> None:
     """Refuse tables that cannot fit."""
-    check_bytes(rows * _stride(dim) * 4, f"training {rows:,} rows of dim={dim:,} in all")
+    check_bytes(rows * padded_width(dim) * 4, f"training {rows:,} rows of dim={dim:,} in all")
 
 
 def check_bytes(needed: int, purpose: str) -> None:
@@ -64,5 +64,5 @@ def check_bytes(needed: int, purpose: str) -> None:
         )
 
 
-def _stride(dim: int) -> int:
-    return -(-dim // _LINE_FLOATS) * _LINE_FLOATS
+def padded_width(dim: int) -> int:
+    return -(-dim // LINE_FLOATS) * LINE_FLOATS

@@ -147,9 +147,7 @@ class LinearModel(GradientModel, Estimator):
 
     def _export(self, estimator: Any, **attributes: Any) -> Any:
         names = ("n_features_in_", "feature_names_in_", "classes_", "coef_", "intercept_")
-        own = {
-            name: getattr(self, name) for name in names if name == "coef_" or hasattr(self, name)
-        }
+        own = {name: getattr(self, name) for name in names if hasattr(self, name)}
         for name, value in (own | attributes).items():
             setattr(estimator, name, value.copy() if isinstance(value, np.ndarray) else value)
         return estimator

@@ -9,14 +9,13 @@ from numpy.typing import NDArray
 from shallownet import _core
 from shallownet._core import LinearRule
 from shallownet.engine.sparse import NO_INDICES, Floats
-from shallownet.engine.tables import Table, check_bytes
+from shallownet.engine.tables import LINE_FLOATS, Table, check_bytes, padded_width
 from shallownet.engine.threads import parallel, run_interruptibly
 from shallownet.engine.training import Epoch
 from shallownet.linear.plans import Plan
 from shallownet.linear.problem import Problem, Solution
 from shallownet.linear.scaling import Scaling
 
-_LINE = _core.CACHE_LINE_BYTES // 4
 _RECOUNT_EPOCHS = 12
 _LARGEST_SOUND_LOSS = 1e4  # as a multiple of that of a score of 1
 
@@ -42,11 +41,11 @@ class StochasticSolver:
         self.converged = False
         self._objectives: list[float] = []
         (n, d), k = problem.X.shape, problem.outputs
-        self._stride = -(-d // _LINE) * _LINE
+        self._stride = padded_width(d)
         self._width = k if k == 1 or not problem.is_sparse else -(-k // 4) * 4
         remembers = plan.rule == LinearRule.REMEMBERED
         has_totals = plan.stretch > 0 and (remembers or plan.rule == LinearRule.AVERAGED)
-        size = self._stride * self._width + _LINE
+        size = self._stride * self._width + LINE_FLOATS
         check_bytes(
             4 * size * (3 * plan.copies + 2) + 4 * n * k, f"{d:,} features by {k:,} outputs"
         )
@@ -62,7 +61,7 @@ class StochasticSolver:
             weights=copies(True),
             settled=copies(has_totals and remembers),
             totals=copies(has_totals),
-            intercepts=Table(plan.threads, 2 * k + 1 + _LINE).padded,
+            intercepts=Table(plan.threads, 2 * k + 1 + LINE_FLOATS).padded,
             memory=np.zeros((n * remembers, k), np.float32),
         )
         if start is not None:

@@ -5,13 +5,12 @@ from numpy.typing import NDArray
 
 from shallownet import _core
 from shallownet.engine.sparse import Indices, SparseRows, pair_keys
-from shallownet.engine.tables import RowOrder
+from shallownet.engine.tables import LINE_FLOATS, RowOrder
 from shallownet.engine.training import Epoch
 from shallownet.recommenders.steps import Step
 
 _ENTRIES_PER_BLOCK = 1000  # fewer do not repay handing the rows to another thread
 _RARE = 4  # ratings of an item
-_SPARE_VALUES = _core.CACHE_LINE_BYTES // 4
 
 
 def plan_grid(entries: int, threads: int) -> tuple[int, int]:
@@ -41,7 +40,7 @@ class Blocks:
         item_groups[shuffled] = _equal_groups(item_counts[shuffled], groups)
         self.item_order = _in_order_of_use(matrix, self.user_order, item_groups, item_counts)
         self._groups = groups
-        self._blocks = SparseRows.allocate(groups**2, len(matrix.columns), _SPARE_VALUES)
+        self._blocks = SparseRows.allocate(groups**2, len(matrix.columns), spare_values=LINE_FLOATS)
         self._rows = np.empty(len(matrix.columns), np.int32)
         self.values = self._blocks.values[: len(self._rows)]
         _core.cut_into_blocks(

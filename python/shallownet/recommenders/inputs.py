@@ -98,8 +98,7 @@ def histories(model: "Recommender", history: Any, lone_user: Key) -> tuple[Ids, 
     else:
         data = _lone_history(history, lone_user)
     _check_values(data, model._implicit, "give a history as {item: rating}")
-    known = model._items.rows_of(data._items) >= 0
-    times = None if data.times is None else data.times[known]
+    times = None if data.times is None else data.times[model._items.rows_of(data._items) >= 0]
     return data.user_ids, _compress(model, data._entries(items=model._items), times)
 
 

@@ -30,11 +30,13 @@ endif()
 pybind11_add_module(_core
   cpp/bindings/corpus.cpp
   cpp/bindings/engine.cpp
+  cpp/bindings/layers.cpp
   cpp/bindings/least_squares.cpp
   cpp/bindings/linear.cpp
   cpp/bindings/module.cpp
   cpp/bindings/products.cpp
   cpp/bindings/recommenders.cpp
+  cpp/bindings/rows.cpp
   cpp/bindings/sparse.cpp
   cpp/bindings/vectors.cpp
   cpp/bindings/word2vec.cpp
@@ -59,7 +61,7 @@ if(SHALLOWNET_OPENMP)
   endif()
 endif()
 
-# One source file holds all the hot code, and is compiled once for each instruction set.
+# Two source files hold all the hot code, and are compiled once for each instruction set.
 set(instruction_sets baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$" AND NOT CMAKE_OSX_ARCHITECTURES MATCHES "arm64")
   list(APPEND instruction_sets avx2 avx512)
@@ -67,7 +69,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$" AND NOT CMAKE_OSX_ARCHITECT
 endif()
 foreach(isa IN LISTS instruction_sets)
   string(TOUPPER ${isa} upper_isa)
-  add_library(kernels_${isa} OBJECT cpp/kernels/kernels.cpp)
+  add_library(kernels_${isa} OBJECT cpp/kernels/dense.cpp cpp/kernels/kernels.cpp)
   target_compile_definitions(kernels_${isa} PRIVATE SN_ISA=${isa} SN_ISA_${upper_isa})
   target_link_libraries(_core PRIVATE kernels_${isa})
 endforeach()

@@ -22,7 +22,7 @@ with tempfile.TemporaryDirectory() as folder:
 
 users = [user for user in range(200) for _ in range(10)]
 items = [(7 * at % 20) * 2 + user % 2 for at, user in enumerate(users)]
-for cls in (sn.MatrixFactorization, sn.ALS, sn.BPR, sn.LogisticMF, sn.SoftmaxMF):
+for cls in (sn.MatrixFactorization, sn.DeepMF, sn.ALS, sn.BPR, sn.LogisticMF, sn.SoftmaxMF):
     recommender = cls(21, epochs=10, n_threads=2).fit(sn.Interactions(users, items, [1] * 2000))
     assert len(recommender.recommend(n=3)) == 600
     assert len(recommender.recommend(history={0: 1})) == len(recommender.predict(0, range(10)))
@@ -32,4 +32,8 @@ for cls in (sn.Perceptron, sn.LinearSVM, sn.LogisticRegression):
     for form in (X, sparse.csr_array(X)):
         for y in (X[:, 0] > 0, X[:, :3].argmax(axis=1)):
             assert cls(solver="sgd", epochs=10, tol=0).fit(form, y).score(form, y) > 0.8
+for form in (X, sparse.csr_array(X)):
+    for solver in ("direct", "power", "sgd"):
+        assert sn.PCA(3, solver=solver, epochs=3).fit(form).score(form) > -1
+    assert sn.Autoencoder((17, 5), variational=True, epochs=20).fit(form).score(form) > -1
 print("The smoke test passed.")

@@ -18,6 +18,7 @@ _LIBRARIES = (
     "numpy",
     "scikit-learn",
     "scikit-surprise",
+    "torch",
 )
 
 

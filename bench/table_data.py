@@ -1,4 +1,4 @@
-"""The linear benchmarks' tables, real or generated."""
+"""The benchmarks' tables, real or generated."""
 
 import gzip
 import json
@@ -32,12 +32,17 @@ def table(name: str, setting: Setting) -> Table:
 
 def _make(name: str, setting: Setting) -> Table:
     rows = int(1_000_000 * setting.scale)
+    if name == "fashion-raw":
+        X, y, X_test, y_test = table("fashion", setting)
+        return Table((X * 255).round(), y, (X_test * 255).round(), y_test)
     if name == "fashion" and setting.data is not None:
         return Table(*_fashion("train"), *_fashion("t10k"))
     if name.startswith("news") and setting.data is not None:
-        X, y, X_test, y_test = _news(setting.data)
+        X, y, X_test, y_test = _news(setting.data, 1 if name == "news-words" else 2)
         return (
-            Table(X, y, X_test, y_test) if name == "news" else Table(X, y < 10, X_test, y_test < 10)
+            Table(X, y < 10, X_test, y_test < 10)
+            if name == "news2"
+            else Table(X, y, X_test, y_test)
         )
     if name in ("a9a", "covtype", "california") and setting.data is not None:
         return Table(*_small_table(name, setting.data / "tables") * 2)
@@ -85,11 +90,11 @@ def _fashion(part: str) -> tuple[Any, Any]:
     return images[16:].reshape(-1, 784) / np.float32(255), labels[8:]
 
 
-def _news(data: Path) -> Table:
+def _news(data: Path, longest_gram: int) -> Table:
     from sklearn.feature_extraction.text import TfidfVectorizer
 
     parts = []
-    vectorizer = TfidfVectorizer(ngram_range=(1, 2))
+    vectorizer = TfidfVectorizer(ngram_range=(1, longest_gram))
     for part, encode in (("train", vectorizer.fit_transform), ("test", vectorizer.transform)):
         with lzma.open(data / f"tables/20news-{part}.jsonl.xz") as lines:
             posts = list(map(json.loads, lines))

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 import shallownet as sn
 from tests.linear.support import classes_data
-from tests.support import taste_table, topic_sentences
+from tests.support import curved_rows, taste_table, topic_sentences
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -57,6 +57,21 @@ ROWS = Family(
 _STEPS = {"solver": "sgd", "epochs": 5, "tol": 0}
 
 
+def _unlabelled(weights):
+    return Family(
+        data=lambda seed: (curved_rows(2000, seed=seed),),
+        validation=lambda seed: curved_rows(500, seed=seed),
+        empty=(np.zeros((0, 40)),),
+        weights=weights,
+        answer=lambda model: model.transform(np.eye(40)[:2]).ravel().tolist(),
+    )
+
+
+SUBSPACES = _unlabelled(lambda model: [model.components_, model.singular_values_])
+CODES = _unlabelled(lambda model: [*model.weights_, *model.biases_])
+_ITERATE = {"n_components": 3, "epochs": 5, "tol": 0}
+
+
 class Case(NamedTuple):
     name: str
     family: Family
@@ -80,6 +95,7 @@ CASES = [
     Case("skipgram-softmax", WORDS, sn.Word2Vec, {"dim": 13, "loss": "softmax"}),
     Case("ratings", RATINGS, sn.MatrixFactorization, {"dim": 5, "epochs": 8}),
     Case("nmf", RATINGS, sn.MatrixFactorization, {"dim": 5, "biases": False, "non_negative": True}),
+    Case("deep-mf", RATINGS, sn.DeepMF, {"dim": 5, "layers": (7, 5), "epochs": 8}),
     Case("als", FEEDBACK, sn.ALS, {"dim": 5, "epochs": 5}),
     Case("bpr", FEEDBACK, sn.BPR, {"dim": 5, "epochs": 5}),
     Case("logistic-mf", FEEDBACK, sn.LogisticMF, {"dim": 5, "epochs": 5}),
@@ -91,11 +107,20 @@ CASES = [
     Case("logistic", ROWS, sn.LogisticRegression, _STEPS),
     Case("softmax", ROWS, sn.SoftmaxRegression, _STEPS | {"l1": 0.001}),
     Case("fisher", ROWS, sn.FisherDiscriminant, _STEPS),
+    Case("svd", SUBSPACES, sn.SVDAutoencoder, _ITERATE | {"solver": "sgd", "tied": False}),
+    Case("pca", SUBSPACES, sn.PCA, _ITERATE | {"solver": "power"}),
+    Case("autoencoder", CODES, sn.Autoencoder, {"layers": (20, 3), "epochs": 4}),
+    Case(
+        "variational",
+        CODES,
+        sn.Autoencoder,
+        {"layers": (20, 3), "epochs": 4, "variational": True, "tied": True, "noise": 0.1},
+    ),
 ]
 
 WITH_A_FALLING_RATE = [
     case
     for case in CASES
-    if "learning_rate" in case.make().get_params() and case.family is not ROWS
+    if "learning_rate" in case.make().get_params() and case.family not in (ROWS, SUBSPACES)
 ]
 RECOMMENDERS = [case for case in CASES if case.family in (RATINGS, FEEDBACK)]

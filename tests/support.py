@@ -41,6 +41,14 @@ def taste_table(n=9000, seed=0, users=400, items=240, rated=False):
     return {"user": user, "item": item, "value": value if rated else rng.integers(1, 4, n)}
 
 
+def curved_rows(n=2000, d=40, seed=0, noise=0.3):
+    """Noisy points on one curved surface of two dimensions."""
+    mixing = np.random.default_rng(d).normal(size=(3, d))
+    rng = np.random.default_rng(seed)
+    place = np.column_stack([rng.normal(size=(n, 2)), np.ones(n)])
+    return np.sin(place @ mixing) + noise * rng.normal(size=(n, d))
+
+
 def sparse_rows(matrix):
     """The cells of a dense matrix that are not zero."""
     rows, columns = (index.astype(np.int32) for index in np.nonzero(matrix))

@@ -50,7 +50,7 @@ def test_unfitted_model_says_so(case, tmp_path):
         case.make().save(tmp_path / "model")
 
 
-@pytest.mark.parametrize("bad", [-1e3, float("nan"), float("inf"), "nonsense", [1]])
+@pytest.mark.parametrize("bad", [-1e3, float("nan"), float("inf"), "nonsense", [-1]])
 def test_each_bad_parameter_is_named(case, bad):
     for name in case.make().get_params():
         with pytest.raises(ValueError, match=f"^{name} must be"):
@@ -257,7 +257,7 @@ def test_files_of_every_format_version_open(case, mmap):
             sn.load(path, mmap=mmap),
             json.loads(path.with_suffix(".json").read_text()),
         )
-        assert model.get_params().items() >= expected["params"].items()
+        assert json.loads(json.dumps(model.get_params())).items() >= expected["params"].items()
         assert losses(model) == expected["losses"]
         sums = [weights.sum(dtype=float) for weights in case.family.weights(model)]
         np.testing.assert_allclose(sums, expected["weight_sums"], rtol=1e-12)

@@ -1,7 +1,16 @@
 """The jobs, by name. A new one adds a file and a line."""
 
 from bench.harness import Job
-from bench.jobs import feedback, linear, ratings, vector_files, vocabulary, word2vec
+from bench.jobs import (
+    autoencoders,
+    feedback,
+    linear,
+    ratings,
+    svd,
+    vector_files,
+    vocabulary,
+    word2vec,
+)
 
 # implicit's best on Gowalla, of a small grid. Twenty times the entries get fewer passes.
 _BPR = {"learning_rate": 0.05, "regularization": 0.002}
@@ -69,4 +78,15 @@ JOBS: dict[str, Job] = {
     "predict-one": linear.predict("dense", one_row=True),
     "predict-dense": linear.predict("dense", one_row=False),
     "predict-sparse": linear.predict("sparse", one_row=False),
+    "svd-fashion": svd.race("fashion", 64),
+    "svd-fashion-raw": svd.race("fashion-raw", 64),
+    "svd-news": svd.race("news-words", 100),
+    "incremental-fashion": svd.incremental("fashion", 64),
+    "pca-fashion": svd.pca("fashion", 64),
+    "pca-fashion-raw": svd.pca("fashion-raw", 64),
+    "pca-2": svd.pca("fashion", 2),
+    "autoencoder-fashion": autoencoders.race("fashion"),
+    "autoencoder-fashion-raw": autoencoders.race("fashion-raw"),
+    "autoencoder-uses": autoencoders.USES,
+    **{f"deep-mf-{data}": ratings.deep(data) for data in ("jester", "epinions")},
 }

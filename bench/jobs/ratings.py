@@ -36,6 +36,17 @@ def race(data: str, dim: int, libmf_l2: float, **params: Any) -> Job:
     )
 
 
+def deep(data: str) -> Job:
+    models = "MatrixFactorization", "DeepMF"
+    return Job(f"{data}, default settings", {m: partial(_defaults, data, m) for m in models}, {})
+
+
+def _defaults(data: str, name: str, setting: Setting) -> Trial:
+    train, test = split(data, True, setting)
+    model = getattr(sn, name)(n_threads=setting.threads, progress=False)
+    return Trial(lambda: model.fit(train), lambda m: m.evaluate(test, "rmse"))
+
+
 def _ours(data: str, dim: int, seed: int | None, setting: Setting) -> Trial:
     """From arrays of raw ids."""
     train, test = split(data, True, setting)

@@ -79,4 +79,10 @@ inline Table table_of(const py::array& padded, size_t dim) {
   return {matrix};
 }
 
+// From a shallownet.engine.tables.Table.
+inline Table table_of(const py::object& table) {
+  return table_of(table.attr("padded"),
+                  static_cast<size_t>(py::array(table.attr("weights")).shape(1)));
+}
+
 }  // namespace shallownet

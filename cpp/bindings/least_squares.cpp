@@ -13,11 +13,6 @@ Table square_of(const py::array& padded) {
 }  // namespace
 
 void register_least_squares(py::module_& module) {
-  module.def("gram_matrix", [](py::array Y, py::array gram, const Parallel& parallel) {
-    const Table result = square_of(gram), rows = table_of(Y, result.rows);
-    without_gil([&] { kernels().gram_matrix(rows, result, parallel); });
-  });
-
   module.def("cholesky", [](py::array G, py::array L, py::array inverse, const Parallel& parallel) {
     const Table whole = square_of(G), lower = square_of(L), inverted = square_of(inverse);
     require(lower.rows == whole.rows && inverted.rows == whole.rows, "the shapes differ");

@@ -1,47 +1,15 @@
 #include <pybind11/stl.h>
 
-#include "bindings/arrays.hpp"
 #include "bindings/gil.hpp"
+#include "bindings/rows.hpp"
 #include "core/dispatch.hpp"
 
 namespace shallownet {
 namespace {
 
-template <class Narrow, class Wide>
-std::pair<const void*, size_t> either_span(const py::array& array, bool wide) {
-  if (wide) return {span_of<const Wide>(array).data(), array.size()};
-  return {span_of<const Narrow>(array).data(), array.size()};
-}
-
-// From a NumPy matrix or a SciPy CSR one whose indices have been checked.
-FeatureRows rows_of(const py::object& X) {
-  const auto [rows, features] = X.attr("shape").cast<std::pair<size_t, size_t>>();
-  if (py::isinstance<py::array>(X)) {
-    const auto dense = [&](auto view) {
-      return FeatureRows{rows,        features, view.data, sizeof(*view.data) == 8,
-                         view.stride, nullptr,  nullptr,   false};
-    };
-    return py::isinstance<py::array_t<double>>(X) ? dense(matrix_of<const double>(X))
-                                                  : dense(matrix_of<const float>(X));
-  }
-  const py::array values = X.attr("data"), columns = X.attr("indices"), offsets = X.attr("indptr");
-  const bool doubles = values.itemsize() == 8, wide = columns.itemsize() == 8;
-  require(static_cast<size_t>(offsets.size()) == rows + 1, "the offsets do not match the rows");
-  return {rows,
-          features,
-          either_span<float, double>(values, doubles).first,
-          doubles,
-          0,
-          either_span<std::int32_t, std::int64_t>(offsets, wide).first,
-          either_span<std::int32_t, std::int64_t>(columns, wide).first,
-          wide};
-}
-
 // From a shallownet.linear.problem.Problem. The result has no X.
 LinearData targets_of(const py::object& problem, std::string_view loss) {
   const LinearData data{{},
-                        nullptr,
-                        {},
                         matrix_of<const float>(problem.attr("labels")),
                         span_of<const float>(problem.attr("weights")),
                         loss,
@@ -61,19 +29,6 @@ void register_linear(py::module_& module) {
       .value("REMEMBERED", LinearRule::kRemembered)
       .value("RECOUNT", LinearRule::kRecount);
 
-  module.def("feature_moments", [](py::object X, py::array centre, py::array limit,
-                                   const Parallel& parallel) {
-    const FeatureRows rows = rows_of(X);
-    py::array_t<double> sums({kMomentRows, rows.features});
-    const Moments moments{span_of<const double>(centre), span_of<const double>(limit),
-                          matrix_of<double>(sums)};
-    require(((rows.offsets && moments.centre.empty()) || moments.centre.size() == rows.features) &&
-                (moments.limit.empty() || moments.limit.size() == rows.features),
-            "the lengths differ");
-    without_gil([&] { kernels().feature_moments(rows, moments, parallel); });
-    return sums;
-  });
-
   module.def("judge_rows", [](py::object problem, std::string_view loss, py::array scores,
                               py::array memory, float smoothing) {
     const LinearData data = targets_of(problem, loss);
@@ -91,10 +46,8 @@ void register_linear(py::module_& module) {
                                 uint64_t seed, const Parallel& parallel) {
     const auto loss = problem.attr("loss").attr("name").cast<std::string>();
     LinearData data = targets_of(problem, loss);
-    data.X = rows_of(problem.attr("X"));
-    data.scale = span_of<const float>(state.attr("scale"));
-    const auto [centre, centres] = either_span<float, double>(state.attr("centre"), data.X.doubles);
-    data.centre = centres ? centre : nullptr;
+    static_cast<ScaledRows&>(data) =
+        scaled_rows_of(problem.attr("X"), state.attr("centre"), state.attr("scale"));
     const auto matrix = [&](const char* name) { return matrix_of<float>(state.attr(name)); };
     const LinearState arrays{matrix("weights"), matrix("settled"), matrix("totals"),
                              matrix("intercepts"), matrix("memory")};
@@ -113,7 +66,7 @@ void register_linear(py::module_& module) {
                                 seed};
     const size_t d = data.X.features, padded = round_up(d, kCacheLineFloats);
     require(data.labels.rows == data.X.rows &&
-                (centres == 0 || (centres == d && !data.scale.empty())) &&
+
                 (data.scale.empty() || data.scale.size() == padded) &&
                 (options.hot_rows.empty()
                      ? arrays.weights.rows == arrays.intercepts.rows

@@ -9,7 +9,9 @@ void register_vectors(pybind11::module_& module);
 void register_sparse(pybind11::module_& module);
 void register_products(pybind11::module_& module);
 void register_least_squares(pybind11::module_& module);
+void register_rows(pybind11::module_& module);
 void register_linear(pybind11::module_& module);
+void register_layers(pybind11::module_& module);
 void register_recommenders(pybind11::module_& module);
 
 }  // namespace shallownet
@@ -23,6 +25,8 @@ PYBIND11_MODULE(_core, module) {
   shallownet::register_sparse(module);
   shallownet::register_products(module);
   shallownet::register_least_squares(module);
+  shallownet::register_rows(module);
   shallownet::register_linear(module);
+  shallownet::register_layers(module);
   shallownet::register_recommenders(module);
 }

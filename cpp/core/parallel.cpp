@@ -75,6 +75,15 @@ class Worker::Loop {
     return task < tasks_ ? std::optional(task) : std::nullopt;
   }
 
+  // Returns what has_met takes. The count only grows, so a meeting needs no reset.
+  size_t arrive(size_t team_size) {
+    return (arrivals_.fetch_add(1, std::memory_order_acq_rel) / team_size + 1) * team_size;
+  }
+
+  bool has_met(size_t arrivals) const {
+    return arrivals_.load(std::memory_order_acquire) >= arrivals;
+  }
+
   bool cancelled() const { return cancelled_.load(std::memory_order_relaxed); }
 
   void poll() noexcept {
@@ -121,6 +130,7 @@ class Worker::Loop {
   std::atomic<bool> cancelled_ = false;
   alignas(kCacheLineBytes) std::atomic<size_t> next_task_ = 0;
   std::atomic<size_t> running_ = 0;
+  alignas(kCacheLineBytes) std::atomic<size_t> arrivals_ = 0;
 };
 
 namespace {
@@ -139,13 +149,13 @@ void release_threads_before_fork() {
 [[maybe_unused]] const int registered =
     pthread_atfork(release_threads_before_fork, nullptr, nullptr);
 
-void run_team(Worker::Loop& loop, size_t threads, const std::function<void(Worker&)>& body) {
+void start_threads(Worker::Loop& loop, size_t threads, const std::function<void(Worker&)>& body) {
 #pragma omp parallel num_threads(static_cast<int>(threads))
   loop.run(static_cast<size_t>(omp_get_thread_num()), static_cast<size_t>(omp_get_num_threads()),
            body);
 }
 #else
-void run_team(Worker::Loop& loop, size_t threads, const std::function<void(Worker&)>& body) {
+void start_threads(Worker::Loop& loop, size_t threads, const std::function<void(Worker&)>& body) {
   std::vector<std::thread> team;
   try {
     for (size_t index = 1; index < threads; ++index) {
@@ -158,6 +168,18 @@ void run_team(Worker::Loop& loop, size_t threads, const std::function<void(Worke
   for (std::thread& thread : team) thread.join();
 }
 #endif
+
+void run_loop(const Parallel& parallel, size_t tasks, size_t threads,
+              const std::function<void(Worker&)>& body) {
+  if (tasks == 0) return;
+  Worker::Loop loop(parallel, tasks);
+  if (threads > 1) {
+    start_threads(loop, threads, body);
+  } else {
+    loop.run(0, 1, body);
+  }
+  loop.rethrow();
+}
 
 }  // namespace
 
@@ -180,15 +202,28 @@ bool Worker::wait_for(const std::atomic<bool>& flag) {
 
 std::optional<size_t> Worker::next_task() { return cancelled() ? std::nullopt : loop_.take_task(); }
 
-void run_workers(const Parallel& parallel, size_t tasks, const std::function<void(Worker&)>& body) {
-  if (tasks == 0) return;
-  Worker::Loop loop(parallel, tasks);
-  if (const size_t threads = parallel.threads_for(tasks); threads > 1) {
-    run_team(loop, threads, body);
-  } else {
-    loop.run(0, 1, body);
+bool Worker::meet() {
+  // The others are usually a few microseconds behind. If not, they may need this core.
+  constexpr size_t kSpins = 4096;
+  const size_t arrivals = loop_.arrive(team_size_);
+  for (size_t spin = 0; !loop_.has_met(arrivals); ++spin) {
+    if (spin < kSpins) continue;
+    if (cancelled()) return false;
+    std::this_thread::yield();
   }
-  loop.rethrow();
+  return !cancelled();
+}
+
+void Worker::count_round() {
+  if (index_ == 0) loop_.take_task();
+}
+
+void run_workers(const Parallel& parallel, size_t tasks, const std::function<void(Worker&)>& body) {
+  run_loop(parallel, tasks, parallel.threads_for(tasks), body);
+}
+
+void run_team(const Parallel& parallel, size_t rounds, const std::function<void(Worker&)>& body) {
+  run_loop(parallel, rounds, parallel.threads, body);
 }
 
 void parallel_ranges(const Parallel& parallel, size_t size, size_t grain,

@@ -41,6 +41,12 @@ class Worker {
   // Waits for a lower task to raise a flag. False if the loop is cancelled first.
   bool wait_for(const std::atomic<bool>& flag);
 
+  // In run_team: waits until every thread has come here. False if the loop is cancelled.
+  bool meet();
+
+  // In run_team: tells the poll that one more round is done.
+  void count_round();
+
  private:
   Loop& loop_;
   size_t index_;
@@ -51,6 +57,9 @@ class Worker {
 // scratch space in local variables and takes tasks until none is left. The first exception, from
 // any thread, cancels the loop and is rethrown here. The process may fork between loops.
 void run_workers(const Parallel& parallel, size_t tasks, const std::function<void(Worker&)>& body);
+
+// Like run_workers, for threads that go through `rounds` rounds together and take no tasks.
+void run_team(const Parallel& parallel, size_t rounds, const std::function<void(Worker&)>& body);
 
 // Calls body(begin, end) for consecutive ranges of `grain` items that cover 0 .. size - 1.
 void parallel_ranges(const Parallel& parallel, size_t size, size_t grain,

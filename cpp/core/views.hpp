@@ -18,6 +18,11 @@ inline constexpr size_t kCachedFloats = 1 << 16;
 constexpr size_t ceil_div(size_t value, size_t unit) { return (value + unit - 1) / unit; }
 constexpr size_t round_up(size_t value, size_t unit) { return ceil_div(value, unit) * unit; }
 
+// An odd number of cache lines, so that the cells of a column do not compete for a few cache sets.
+constexpr size_t spread_stride(size_t columns) {
+  return (ceil_div(columns, kCacheLineFloats) | 1) * kCacheLineFloats;
+}
+
 template <class T>
 struct MatrixView {
   T* data;
@@ -34,5 +39,9 @@ using ConstMatrix = MatrixView<const float>;
 // Weights in training. Each row starts a cache line and is padded with zeros to the end of its
 // last one, so kernels work in whole vectors and no two rows share a line.
 struct Table : Matrix {};
+
+inline ConstMatrix padded(Table table) {
+  return {table.data, table.rows, table.stride, table.stride};
+}
 
 }  // namespace shallownet

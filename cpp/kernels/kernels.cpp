@@ -4,9 +4,7 @@
 SN_BEGIN_TARGET
 
 #include "losses/registry.hpp"
-#include "solvers/gram.hpp"
 #include "solvers/least_squares.hpp"
-#include "solvers/moments.hpp"
 #include "solvers/nearest.hpp"
 #include "solvers/pair_products.hpp"
 #include "solvers/row_losses.hpp"
@@ -78,18 +76,19 @@ LossTotal train_histories(const FactorModel& model, const HistoryOptions& option
   });
 }
 
+extern const DenseKernels kDenseKernels;
+
 extern constinit const Kernels kKernels{
     .isa = SN_QUOTE(SN_ISA),
     .losses = Losses::kNames,
+    .dense = &kDenseKernels,
     .judge_target = judge_target,
     .judge_labels = judge_labels,
     .train_windows = train_windows,
     .train_blocks = train_blocks,
     .train_histories = train_histories,
     .train_linear = train_linear,
-    .feature_moments = feature_moments,
     .judge_rows = judge_rows,
-    .gram_matrix = gram_matrix,
     .whiten = whiten,
     .solve_least_squares = solve_least_squares,
     .top_products = top_products,

@@ -9,6 +9,7 @@
 #include "core/sparse.hpp"
 #include "core/top_matches.hpp"
 #include "core/views.hpp"
+#include "kernels/dense.hpp"
 #include "kernels/linear.hpp"
 #include "text/token.hpp"
 
@@ -134,6 +135,7 @@ struct PickedRows {
 struct Kernels {
   const char* isa;
   std::span<const std::string_view> losses;
+  const DenseKernels* dense;
 
   // These overwrite the scores with the mistakes and return the summed loss. For tests.
   double (*judge_target)(std::string_view loss, Matrix scores, size_t target);
@@ -150,9 +152,7 @@ struct Kernels {
                                const Parallel&);
 
   // Each of these is described in cpp/solvers.
-  void (*feature_moments)(const FeatureRows&, const Moments&, const Parallel&);
   double (*judge_rows)(const LinearData&, Matrix scores, ConstMatrix memory, float smoothing);
-  void (*gram_matrix)(Table Y, Table gram, const Parallel&);
   void (*whiten)(Table Y, Table T, Table Z, const Parallel&);
   double (*solve_least_squares)(const LeastSquares&, const Parallel&);
   void (*top_products)(const TopSearch&, TopLists, const Parallel&);

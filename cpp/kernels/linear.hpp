@@ -4,31 +4,9 @@
 #include <span>
 #include <string_view>
 
-#include "core/views.hpp"
+#include "kernels/rows.hpp"
 
 namespace shallownet {
-
-// The caller's X, dense or in compressed sparse rows, in the types that it came in.
-struct FeatureRows {
-  size_t rows;
-  size_t features;
-  const void* values;
-  bool doubles;
-  size_t stride;        // of a dense matrix, in cells
-  const void* offsets;  // null for a dense matrix
-  const void* columns;
-  bool wide_indices;
-};
-
-// Sums for each feature, in five rows: how many values are not zero, the sum of their squares, the
-// largest square, and the sums of (value - centre) and of its square.
-inline constexpr size_t kMomentRows = 5;
-
-struct Moments {
-  std::span<const double> centre;  // optional for sparse rows, whose sums cover the stored values
-  std::span<const double> limit;   // values are clipped to this size; none for no limit
-  MatrixView<double> sums;
-};
 
 // What the step moves by, and what it keeps.
 enum class LinearRule {
@@ -39,11 +17,7 @@ enum class LinearRule {
   kRecount,     // nothing: it adds up the totals of the remembered mistakes afresh
 };
 
-struct LinearData {
-  FeatureRows X;
-  // The step sees (x - centre) * scale. Either may be empty. The centre has the values' type.
-  const void* centre;
-  std::span<const float> scale;
+struct LinearData : ScaledRows {
   ConstMatrix labels;              // one for each output or, for a row-wise loss, the right index
   std::span<const float> weights;  // of the examples, with a mean of 1; none means ones
   std::string_view loss;

@@ -27,6 +27,20 @@ SN_INLINE Vec exp_nonpositive(Vec x) {
   return polynomial(fraction, kCoefficients) * (Vec)((((IntVec)rounded + 127) & 0xff) << 23);
 }
 
+// Within 2^-100 and 2^100.
+SN_INLINE Vec exp(Vec x) {
+  const Vec e = exp_nonpositive(-abs(x));
+  return x > 0 ? 1 / e : e;
+}
+
+// The compiler makes one instruction of this.
+SN_INLINE Vec sqrt(Vec x) {
+  Vec root;
+  SN_UNROLL
+  for (size_t lane = 0; lane < kLanes; ++lane) root[lane] = __builtin_sqrtf(x[lane]);
+  return root;
+}
+
 // log(1 + x) for 0 <= x <= 1.
 SN_INLINE Vec log1p_unit(Vec x) {
   constexpr float kCoefficients[] = {0.99999981f, -0.499974494f, 0.332761766f,  -0.244996117f,

@@ -10,6 +10,18 @@ struct LeftRows {
   const float* const* row;
   size_t count;
   size_t step = 1;
+
+  SN_INLINE const float* start(size_t i) const { return row[i]; }
+};
+
+// A left matrix whose cell (i, k) is data[i * row_step + k * step].
+struct Strided {
+  const float* data;
+  size_t count;
+  size_t row_step;
+  size_t step;
+
+  SN_INLINE const float* start(size_t i) const { return data + i * row_step; }
 };
 
 // Where the right matrix may have cells that are not zero.
@@ -20,9 +32,9 @@ inline constexpr size_t kProductRows = 6;
 
 namespace detail {
 
-template <Shape S, class Use>
+template <Shape S, class Left, class Use>
 struct ProductTile {
-  LeftRows a;
+  Left a;
   ConstMatrix b;
   Use& use;
 
@@ -40,7 +52,7 @@ struct ProductTile {
       SN_UNROLL
       for (size_t r = 0; r < R; ++r) {
         SN_UNROLL
-        for (size_t c = 0; c < C; ++c) sums[r][c] += a.row[i + r][at] * parts[c];
+        for (size_t c = 0; c < C; ++c) sums[r][c] += a.start(i + r)[at] * parts[c];
       }
     }
     SN_UNROLL
@@ -55,10 +67,16 @@ struct ProductTile {
 
 // Calls use(i, j, cells) with the cells (i, j .. j + kLanes - 1) of A B, for all of them. B's
 // columns are a multiple of kLanes.
-template <Shape S = Shape::kFull, class Use>
-SN_INLINE void multiply(LeftRows a, ConstMatrix b, Use use) {
+template <Shape S = Shape::kFull, class Left = LeftRows, class Use>
+SN_INLINE void multiply(Left a, ConstMatrix b, Use use) {
   detail::for_each_tile<kProductRows, SN_VECTOR_REGISTERS / 8, 8>(
-      detail::ProductTile<S, Use>{a, b, use}, a.count, b.columns / kLanes);
+      detail::ProductTile<S, Left, Use>{a, b, use}, a.count, b.columns / kLanes);
+}
+
+// total += A B, where the rows of the total are `stride` apart.
+__attribute__((noinline)) inline void add_product(Strided a, ConstMatrix b, float* total,
+                                                  size_t stride) {
+  multiply(a, b, [=](size_t i, size_t j, Vec cells) { add_to(total + i * stride + j, cells); });
 }
 
 }  // namespace shallownet::SN_ISA

@@ -31,12 +31,16 @@ SN_INLINE Vec max(Vec a, Vec b) { return a > b ? a : b; }
 SN_INLINE Vec min(Vec a, Vec b) { return a < b ? a : b; }
 SN_INLINE Vec abs(Vec value) { return (Vec)((IntVec)value & 0x7fffffff); }
 
-// A mask of the lanes below `count`, which is under 2^31.
-SN_INLINE IntVec first_lanes(size_t count) {
+SN_INLINE IntVec lane_indices() {
   IntVec lanes{};
   SN_UNROLL
   for (size_t lane = 0; lane < kLanes; ++lane) lanes[lane] = static_cast<std::int32_t>(lane);
-  return lanes < static_cast<std::int32_t>(count);
+  return lanes;
+}
+
+// A mask of the lanes below `count`, which is under 2^31.
+SN_INLINE IntVec first_lanes(size_t count) {
+  return lane_indices() < static_cast<std::int32_t>(count);
 }
 
 // Bit i is set if lane i is in the mask.

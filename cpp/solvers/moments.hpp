@@ -19,31 +19,47 @@ inline void feature_moments(const FeatureRows& X, const Moments& moments,
       partial[*part].resize(kMomentRows * d);
       double* const sums = partial[*part].data();
       const double* const limit = moments.limit.empty() ? nullptr : moments.limit.data();
-      const auto add = [](double* own, size_t step, double x, double centre) {
-        own[0] += x != 0;
-        own[step] += x * x;
-        own[2 * step] = std::max(own[2 * step], x * x);
-        own[3 * step] += x - centre;
-        own[4 * step] += (x - centre) * (x - centre);
+      const auto add = [](double* own, double x, double centre) {
+        own[0] += x != 0 ? 1.0 : 0.0;
+        own[1] += x * x;
+        own[2] = own[2] < x * x ? x * x : own[2];
+        own[3] += x - centre;
+        own[4] += (x - centre) * (x - centre);
+      };
+      const auto value = [&](double x, size_t j) {
+        return limit ? std::clamp(x, -limit[j], limit[j]) : x;
       };
       const size_t end = X.rows * (*part + 1) / parts;
-      for (size_t row = X.rows * *part / parts; row < end; ++row) {
-        if (row % 64 == 0 && worker.cancelled()) return;
+      const auto add_rows = [&]<size_t R>(const auto* values, size_t row) {
+        const double* const centre = moments.centre.data();
+        SN_INDEPENDENT
+        for (size_t j = 0; j < d; ++j) {
+          double own[kMomentRows];
+          SN_UNROLL
+          for (size_t kind = 0; kind < kMomentRows; ++kind) own[kind] = sums[kind * d + j];
+          SN_UNROLL
+          for (size_t r = 0; r < R; ++r) {
+            const double x = values[(row + r) * X.stride + j];
+            add(own, R == 1 ? value(x, j) : x, centre[j]);
+          }
+          SN_UNROLL
+          for (size_t kind = 0; kind < kMomentRows; ++kind) sums[kind * d + j] = own[kind];
+        }
+      };
+      for (size_t row = X.rows * *part / parts, done = 0; row < end; ++done) {
+        if (done % 64 == 0 && worker.cancelled()) return;
         with_values(X, [&](const auto* values) {
-          const size_t first = row_start(X, row);
-          const auto value = [&](size_t at, size_t j) {
-            return limit ? std::clamp<double>(values[at], -limit[j], limit[j]) : values[at];
-          };
           if (X.offsets) {
-            for (size_t at = first, stop = row_start(X, row + 1); at < stop; ++at) {
+            for (size_t at = row_start(X, row), stop = row_start(X, ++row); at < stop; ++at) {
               const size_t j = index_at(X, X.columns, at);
-              add(sums + j * kMomentRows, 1, value(at, j),
+              add(sums + j * kMomentRows, value(values[at], j),
                   moments.centre.empty() ? 0 : moments.centre[j]);
             }
+          } else if (row + 4 <= end && !limit) {
+            // Several rows at once spare most of the loads and stores of the sums.
+            add_rows.template operator()<4>(values, std::exchange(row, row + 4));
           } else {
-            const double* const centre = moments.centre.data();
-            SN_INDEPENDENT
-            for (size_t j = 0; j < d; ++j) add(sums + j, d, value(first + j, j), centre[j]);
+            add_rows.template operator()<1>(values, row++);
           }
         });
       }
@@ -61,6 +77,26 @@ inline void feature_moments(const FeatureRows& X, const Moments& moments,
       }
     }
   });
+}
+
+// Whether a row of a sparse matrix stores a cell twice.
+inline bool has_repeats(const FeatureRows& X, const Parallel& parallel) {
+  const size_t parts =
+      parallel.threads_for(row_start(X, X.rows) / std::max<size_t>(X.features, 1 << 17));
+  std::atomic<bool> found = false;
+  run_workers(parallel, parts, [&](Worker& worker) {
+    std::vector<size_t> rows_so_far(X.features);
+    while (const auto part = worker.next_task()) {
+      for (size_t row = X.rows * *part / parts; row < X.rows * (*part + 1) / parts; ++row) {
+        if (row % 64 == 0 && worker.cancelled()) return;
+        for (size_t at = row_start(X, row), stop = row_start(X, row + 1); at < stop; ++at) {
+          if (std::exchange(rows_so_far[index_at(X, X.columns, at)], row + 1) == row + 1)
+            found = true;
+        }
+      }
+    }
+  });
+  return found;
 }
 
 }  // namespace shallownet::SN_ISA

@@ -10,6 +10,7 @@ from shallownet.engine.errors import DivergenceError, NotFittedError
 if TYPE_CHECKING:
     from shallownet import metrics as metrics
     from shallownet.interactions.interactions import Interactions as Interactions
+    from shallownet.layers.autoencoder import Autoencoder as Autoencoder
     from shallownet.linear.base import LinearModel as LinearModel
     from shallownet.linear.classifiers import LinearSVM as LinearSVM
     from shallownet.linear.classifiers import LogisticRegression as LogisticRegression
@@ -20,12 +21,15 @@ if TYPE_CHECKING:
     from shallownet.linear.regression import LinearRegression as LinearRegression
     from shallownet.recommenders.als import ALS as ALS
     from shallownet.recommenders.base import Recommender as Recommender
+    from shallownet.recommenders.deep import DeepMF as DeepMF
     from shallownet.recommenders.ratings import MatrixFactorization as MatrixFactorization
     from shallownet.recommenders.results import Recommendations as Recommendations
     from shallownet.recommenders.sampled import BPR as BPR
     from shallownet.recommenders.sampled import LogisticMF as LogisticMF
     from shallownet.recommenders.sampled import SoftmaxMF as SoftmaxMF
     from shallownet.storage.saving import load as load
+    from shallownet.subspace.models import PCA as PCA
+    from shallownet.subspace.models import SVDAutoencoder as SVDAutoencoder
     from shallownet.text.corpus import Corpus as Corpus
     from shallownet.text.word2vec import Word2Vec as Word2Vec
     from shallownet.vectors.vectors import Vectors as Vectors
@@ -33,8 +37,10 @@ if TYPE_CHECKING:
 # A family is imported when first used, so that no program pays for another's dependencies.
 _HOMES = {
     "ALS": "recommenders.als",
+    "Autoencoder": "layers.autoencoder",
     "BPR": "recommenders.sampled",
     "Corpus": "text.corpus",
+    "DeepMF": "recommenders.deep",
     "FisherDiscriminant": "linear.fisher",
     "Interactions": "interactions.interactions",
     "LinearModel": "linear.base",
@@ -43,9 +49,11 @@ _HOMES = {
     "LogisticMF": "recommenders.sampled",
     "LogisticRegression": "linear.classifiers",
     "MatrixFactorization": "recommenders.ratings",
+    "PCA": "subspace.models",
     "Perceptron": "linear.classifiers",
     "Recommendations": "recommenders.results",
     "Recommender": "recommenders.base",
+    "SVDAutoencoder": "subspace.models",
     "SoftmaxMF": "recommenders.sampled",
     "SoftmaxRegression": "linear.classifiers",
     "Vectors": "vectors.vectors",

@@ -4,10 +4,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from shallownet.engine.rows import Rows
 from shallownet.engine.sparse import Floats, Indices, SparseRows
+from shallownet.engine.tables import Table
+from shallownet.layers.network import Layer, Network
+from shallownet.layers.trainer import Reconstruction
 from shallownet.linear.plans import Plan
 from shallownet.linear.problem import Problem
 from shallownet.linear.stochastic import State
+from shallownet.recommenders.deep import DeepFactors
 from shallownet.recommenders.steps import Step
 
 COMPILER: str
@@ -118,7 +123,6 @@ def train_histories(
     rates: tuple[float, float],
     parallel: Parallel,
 ) -> tuple[float, int]: ...
-def gram_matrix(Y: Floats, gram: Floats, parallel: Parallel, /) -> None: ...
 def cholesky(G: Floats, L: Floats, inverse: Floats, parallel: Parallel, /) -> None: ...
 def whiten(Y: Floats, T: Floats, Z: Floats, parallel: Parallel, /) -> None: ...
 def solve_least_squares(
@@ -164,3 +168,48 @@ def judge_rows(
 def train_linear(
     problem: Problem, state: State, plan: Plan, seed: int, parallel: Parallel, /
 ) -> tuple[float, float, float]: ...
+def has_repeats(X: Any, parallel: Parallel, /) -> bool: ...
+def gram_matrix(left: Rows, right: Table | None, parallel: Parallel, /) -> NDArray[np.float64]: ...
+def project_rows(
+    rows: Rows, W: Table, offset: Table, codes: Floats, parallel: Parallel, /
+) -> None: ...
+def scatter_product(
+    rows: Rows,
+    shift: Floats,
+    batch: tuple[int, int, int],
+    W: Table,
+    Y: Table,
+    adds: bool,
+    parallel: Parallel,
+    /,
+) -> int: ...
+def mix_tables(
+    terms: Sequence[tuple[Table, Table]], out: Floats, transposed: bool, parallel: Parallel, /
+) -> None: ...
+
+class Activation:
+    IDENTITY: Activation
+    RELU: Activation
+    SIGMOID: Activation
+    TANH: Activation
+    GAUSSIAN: Activation
+
+def apply_layers(layers: list[Layer], rows: Rows, parallel: Parallel, /) -> Floats: ...
+def train_autoencoder(
+    network: Network,
+    job: Reconstruction,
+    batches: tuple[int, int],
+    *,
+    rates: tuple[float, float],
+    seed: int,
+    parallel: Parallel,
+) -> tuple[float, float]: ...
+def train_deep_factors(
+    network: Network,
+    job: DeepFactors,
+    batches: tuple[int, int],
+    *,
+    rates: tuple[float, float],
+    seed: int,
+    parallel: Parallel,
+) -> float: ...

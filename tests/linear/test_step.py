@@ -8,11 +8,12 @@ from scipy import sparse
 
 import shallownet as sn
 from shallownet._core import LinearRule
+from shallownet.engine.moments import Moments
 from shallownet.engine.threads import parallel
 from shallownet.engine.training import Epoch
 from shallownet.linear.plans import Plan
 from shallownet.linear.problem import Loss, Problem
-from shallownet.linear.scaling import Moments, Scaling
+from shallownet.linear.scaling import Scaling
 from shallownet.linear.stochastic import StochasticSolver
 from tests.linear.support import CONVEX, MODELS, classes_data, documents, loss_and_labels
 from tests.reference import linear as reference

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 MASK = 2**64 - 1
 
 
@@ -40,3 +42,31 @@ class Random:
         index, within = divmod(self.next() * len(cells), 2**64)
         threshold, alias = map(int, cells[index])
         return index if within >> 32 < threshold else alias
+
+
+def _hashed(key, cells):
+    low = np.uint64(2**32 - 1)
+    x = (np.arange(cells, dtype=np.uint64) + np.uint64(key % 2**32)) & low
+    x = ((x ^ x >> np.uint64(16)) * np.uint64(0x85EBCA6B) + np.uint64(key >> 32)) & low
+    x = ((x ^ x >> np.uint64(13)) * np.uint64(0xC2B2AE35)) & low
+    return (x ^ x >> np.uint64(16)).astype(np.int64)
+
+
+def uniform_noise(key, cells):
+    return (_hashed(key, cells) >> 8) / 2**24
+
+
+def normal_noise(key, cells):
+    bits = _hashed(key, cells)
+    return (sum(bits >> shift & 255 for shift in (0, 8, 16, 24)) - 510) / ((256**2 - 1) / 3) ** 0.5
+
+
+def shuffled(size, seed):
+    bits = (size - 1).bit_length()
+    order = []
+    for position in range(2**bits):
+        for key in map(Random(seed).peek, range(3)):
+            position = (position * (key | 1) + (key >> 32)) % 2**bits
+            position ^= position >> (bits // 2 + 1)
+        order += [position] * (position < size)
+    return order

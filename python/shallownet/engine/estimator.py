@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import assert_all_finite
 from sklearn.utils.validation import validate_data
 
+from shallownet import _core
 from shallownet.engine import errors
 from shallownet.engine.model import Model, parameters
 from shallownet.engine.sparse import check_indices
@@ -38,7 +39,7 @@ class Estimator(Model, BaseEstimator):  # type: ignore[misc]
     def _not_fitted(self) -> errors.NotFittedError:
         return NotFittedError(*super()._not_fitted().args)
 
-    def _checked(self, X: Any, reset: bool) -> Matrix:
+    def _checked(self, X: Any, reset: bool, keep_bytes: bool = False) -> Matrix:
         """Copies X only if it is of another type or layout. Finding NaN is left to the caller,
         who reads all of X anyway."""
         if sparse.issparse(X):
@@ -48,8 +49,14 @@ class Estimator(Model, BaseEstimator):  # type: ignore[misc]
         # Small integers, such as pixels, fit float32 exactly.
         is_narrow = isinstance(dtype := getattr(X, "dtype", None), np.dtype) and dtype.itemsize <= 2
         floats = _FLOATS[::-1] if is_narrow else _FLOATS
+        kept = (np.uint8,) if keep_bytes and isinstance(X, np.ndarray) else ()
         return validate_data(
-            self, X, reset=reset, accept_sparse="csr", dtype=floats, ensure_all_finite=False
+            self,
+            X,
+            reset=reset,
+            accept_sparse="csr",
+            dtype=[*floats, *kept],
+            ensure_all_finite=False,
         )
 
     def _is_plain(self, X: Any) -> bool:
@@ -63,16 +70,8 @@ class Estimator(Model, BaseEstimator):  # type: ignore[misc]
         )
 
 
-def with_contiguous_rows(X: Matrix) -> Matrix:
-    """For a kernel that visits the rows at random."""
+def _with_contiguous_rows(X: Matrix) -> Matrix:
     if sparse.issparse(X):
-        # Repeats make a row's norm look smaller than it is. Finding all would take a sort.
-        sample = X[:: X.shape[0] // 32 + 1].copy()
-        stored = sample.nnz
-        sample.sum_duplicates()
-        if sample.nnz < stored:
-            X = X.copy()
-            X.sum_duplicates()
         arrays = X.data, X.indices, X.indptr
         if X.indices.dtype == X.indptr.dtype and all(array.flags.c_contiguous for array in arrays):
             return X
@@ -80,6 +79,20 @@ def with_contiguous_rows(X: Matrix) -> Matrix:
     if X.flags.aligned and X.strides[1] == X.itemsize and X.strides[0] >= 0:
         return X
     return run_interruptibly(lambda: np.array(X, order="C"), cells=X.size)
+
+
+def without_repeats(X: Matrix, parallel: _core.Parallel, sampled_rows: int | None = None) -> Matrix:
+    """With contiguous rows, and a copy if a row, of all or of a sample, stores a cell twice."""
+    X = _with_contiguous_rows(X)
+    if not sparse.issparse(X):
+        return X
+    if _core.has_repeats(
+        _with_contiguous_rows(X[:: X.shape[0] // sampled_rows + 1]) if sampled_rows else X, parallel
+    ):
+        X = X.copy()
+        X.has_canonical_format = False
+        run_interruptibly(X.sum_duplicates, cells=X.size)
+    return X
 
 
 def refuse_non_finite(X: Matrix) -> NoReturn:

@@ -1,7 +1,7 @@
 """Weight tables in training: float32 rows that are whole, aligned cache lines."""
 
 import os
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,6 +34,14 @@ class Table:
         start = -cells.ctypes.data % _core.CACHE_LINE_BYTES // 4
         self.padded = cells[start : start + rows * stride].reshape(rows, stride)
         self.weights = self.padded[:, :dim]
+
+    @staticmethod
+    def of(matrix: NDArray[Any]) -> "Table":
+        table = Table(*matrix.shape)
+        # In pieces, a transposed matrix is read from the cache.
+        for first in range(0, len(matrix), 1024):
+            table.weights[first : first + 1024] = matrix[first : first + 1024]
+        return table
 
     def load(self, fitted: NDArray[np.float32], order: RowOrder, parallel: _core.Parallel) -> None:
         """Copy an earlier fit's weights to the leading columns. Newer rows stay as they are."""

@@ -3,8 +3,10 @@
 import math
 import os
 import threading
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
 
 from shallownet import _core
 
@@ -61,3 +63,30 @@ def run_interruptibly(work: Callable[[], _Result], cells: float = math.inf) -> _
     if errors:
         raise errors[0]
     return results[0]
+
+
+@cache
+def _blas_libraries() -> Any:
+    import scipy.linalg  # noqa: F401  (it brings a BLAS of its own)
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+_blas_limits: list[Any] = []
+_blas_lock = threading.RLock()
+
+
+@contextmanager
+def blas_threads(limit: int) -> Iterator[None]:
+    """BLAS's threads go on spinning after a call, and would take the cores from the next kernel.
+
+    The limit is the whole process's, so the last block to end restores it.
+    """
+    with _blas_lock:
+        _blas_limits.append(_blas_libraries().limit(limits=limit))
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            _blas_limits.pop().restore_original_limits()

@@ -1,23 +1,17 @@
 """Whether SGD would crawl on a problem, and seem to have converged when it has not."""
 
 import math
-from functools import cache
-from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
+from shallownet.engine.moments import Moments
+from shallownet.engine.threads import blas_threads
 from shallownet.linear.problem import Problem
-from shallownet.linear.scaling import Moments, Scaling
+from shallownet.linear.scaling import Scaling
 
 _MOST_FEATURES = 500
 _SAMPLE_ROWS = 2000
 _LEAST_PROGRESS = 0.02  # in an epoch, along the flattest direction
-
-
-@cache
-def _thread_pools() -> Any:
-    return ThreadpoolController()
 
 
 def hinders_sgd(problem: Problem, moments: Moments, scaling: Scaling) -> bool:
@@ -40,8 +34,7 @@ def hinders_sgd(problem: Problem, moments: Moments, scaling: Scaling) -> bool:
     rows = ((sample.toarray() if problem.is_sparse else sample) - centre[features]) * scale
     rows = np.column_stack([rows, np.full(len(rows), float(problem.fit_intercept))])
     penalties = np.append(problem.l2 * scale * scale / problem.loss.curvature, 0)
-    # BLAS's threads would go on spinning, and take the cores from the step.
-    with _thread_pools().limit(limits=1, user_api="blas"):
+    with blas_threads(1):
         values, directions = np.linalg.eigh(rows.T @ rows / len(rows))
         curvatures = values + penalties @ directions**2
     # Exact collinearity, as among one-hot columns, has nothing to learn.

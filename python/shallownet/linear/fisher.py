@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from shallownet.engine.model import parameters
+from shallownet.engine.moments import Doubles
 from shallownet.linear.classifiers import WithProbabilities
 from shallownet.linear.labels import one_hot
 from shallownet.linear.problem import SQUARED, Solution, Targets
-from shallownet.linear.scaling import Doubles
 from shallownet.linear.trainer import Batch
 
 _LEAST_VARIANCE = 1e-6  # as a share of the largest

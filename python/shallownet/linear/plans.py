@@ -7,9 +7,10 @@ import numpy as np
 
 from shallownet import _core
 from shallownet._core import LinearRule
+from shallownet.engine.moments import Moments
 from shallownet.engine.sparse import NO_INDICES, Indices
 from shallownet.linear.problem import Problem
-from shallownet.linear.scaling import Moments, Scaling, centring, inverse_roots
+from shallownet.linear.scaling import Scaling, centring, inverse_roots
 
 _RATE = 1.2
 _DUAL_CONDITION = 3

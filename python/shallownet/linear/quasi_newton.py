@@ -8,10 +8,11 @@ from scipy import optimize
 
 from shallownet import _core
 from shallownet.engine.estimator import refuse_non_finite
+from shallownet.engine.moments import Doubles
 from shallownet.engine.tables import check_bytes
 from shallownet.engine.training import Epoch
 from shallownet.linear.problem import Problem, Solution
-from shallownet.linear.scaling import Doubles, inverse_roots
+from shallownet.linear.scaling import inverse_roots
 
 _MOST_CELLS = 2_000_000
 _MOST_WORK = 20_000_000

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
-from shallownet.engine.estimator import with_contiguous_rows
+from shallownet.engine.estimator import without_repeats
+from shallownet.engine.moments import Moments
 from shallownet.engine.sparse import NO_FLOATS
 from shallownet.engine.threads import count_threads, parallel
 from shallownet.engine.training import Epoch
@@ -16,7 +17,7 @@ from shallownet.linear import plans
 from shallownet.linear.conditioning import hinders_sgd
 from shallownet.linear.problem import SQUARED, Problem, Solution, Targets
 from shallownet.linear.quasi_newton import QuasiNewtonSolver, is_small
-from shallownet.linear.scaling import Moments, Scaling
+from shallownet.linear.scaling import Scaling
 from shallownet.linear.stochastic import StochasticSolver
 
 if TYPE_CHECKING:
@@ -165,7 +166,8 @@ def _pose(
             raise ValueError("y holds values too large to compute with: scale it down")
         labels /= unit
     return Problem(
-        with_contiguous_rows(X),
+        # Repeats only make a row's norm look smaller than it is, so a sample is enough.
+        without_repeats(X, parallel(1), sampled_rows=32),
         targets.loss,
         np.ascontiguousarray(labels, np.float32),
         targets.outputs,

@@ -198,8 +198,11 @@ class Recommender(IterativeModel):
     def _fold_in(self, seen: SparseRows) -> Factors:
         raise NotImplementedError
 
+    def _fitted_dim(self) -> int:
+        return int(self.item_factors_.shape[1])
+
     def _make_trainer(self, data: Any, validation: Any, resume: bool, seed: int) -> Trainer:
-        if resume and self.dim != (dim := self.item_factors_.shape[1]):
+        if resume and self.dim != (dim := self._fitted_dim()):
             raise ValueError(f"cannot continue a model of dim={dim} at dim={self.dim}")
         source, keep_seen = data
         user_ids, item_ids, seen = inputs.training_set(self, source, resume, keep_seen)

@@ -45,10 +45,11 @@ def _as_models_rows(side: Coded, ids: Ids | None) -> Coded:
     return Coded(ids, side.codes)
 
 
-def _check_values(data: Interactions, implicit: bool, remedy: str) -> None:
+def _check_values(model: "Recommender", data: Interactions, remedy: str) -> None:
+    implicit = model._implicit
     if data.values is None:
         if not implicit and len(data):
-            raise ValueError(f"MatrixFactorization needs a rating for each entry: {remedy}")
+            raise ValueError(f"{type(model).__name__} needs a rating for each entry: {remedy}")
         return
     check_values(data.values, data.values)  # the array is the caller's to change
     if implicit and (lowest := data.values.min(initial=0)) < 0:
@@ -63,7 +64,7 @@ def training_set(
 ) -> tuple[Ids, Ids, SparseRows]:
     """The user ids, the item ids and the matrix. A fitted model's own may come first."""
     data = read(model, source, "training data", model._ids if keep_ids else (None, None))
-    _check_values(data, model._implicit, "without them, use ALS, BPR, LogisticMF or SoftmaxMF")
+    _check_values(model, data, "without them, use ALS, BPR, LogisticMF or SoftmaxMF")
     users, items = data._users, data._items
     if keep_ids:
         users, items = model._users.extended(users), model._items.extended(items)
@@ -97,7 +98,7 @@ def histories(model: "Recommender", history: Any, lone_user: Key) -> tuple[Ids, 
         data = _table(model, history, (None, model.item_ids_))
     else:
         data = _lone_history(history, lone_user)
-    _check_values(data, model._implicit, "give a history as {item: rating}")
+    _check_values(model, data, "give a history as {item: rating}")
     times = None if data.times is None else data.times[model._items.rows_of(data._items) >= 0]
     return data.user_ids, _compress(model, data._entries(items=model._items), times)
 

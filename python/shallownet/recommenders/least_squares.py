@@ -3,6 +3,7 @@
 import numpy as np
 
 from shallownet import _core
+from shallownet.engine.rows import Rows
 from shallownet.engine.sparse import SparseRows
 from shallownet.engine.tables import Table
 
@@ -13,7 +14,7 @@ class FixedSide:
     def __init__(self, Y: Table, l2: float, Z: Table, parallel: _core.Parallel) -> None:
         dim = Y.weights.shape[1]
         gram, self._L, self._inverse, upper = (Table(dim, dim) for _ in range(4))
-        _core.gram_matrix(Y.padded, gram.padded, parallel)
+        gram.weights[:] = _core.gram_matrix(Rows(Y.weights), None, parallel)
         squares = float(np.trace(gram.weights, dtype=np.float64))
         self.penalty = l2 * squares  # Y's own
         self.gram = gram.weights

@@ -59,10 +59,15 @@ class FactorTrainer:
         # A trained model may start out much worse than an untrained one on new data.
         if not self._job.resume and loss > _LARGEST_SOUND_LOSS * self._untrained_loss:
             return True
-        return (shown or loss > self._untrained_loss) and not all(
-            table.largest_magnitude() < self._largest_sound_weight
-            for table in (self._users, self._items)
-        )
+        suspect = shown or loss > self._untrained_loss
+        return suspect and not self._largest_weight() < self._largest_sound_weight
+
+    def _largest_weight(self) -> float:
+        """NaN if there is one."""
+        return float(np.max([table.largest_magnitude() for table in (self._users, self._items)]))
+
+    def _next_seed(self) -> int:
+        return int(self._random.integers(2**63))
 
     def validation_score(self) -> float:
         assert self._job.held_out is not None
@@ -92,7 +97,7 @@ class FactorTrainer:
         self._users = FactorTable(USERS, users, form, self._parallel)
         self._items = FactorTable(ITEMS, items, form, self._parallel)
         for table, counts in ((self._users, self._user_counts), (self._items, self._item_counts)):
-            table.start_at_random(spread, int(self._random.integers(2**63)), counts > 0)
+            table.start_at_random(spread, self._next_seed(), counts > 0)
         if self._job.resume:
             self._users.start_from(self._model._user_side())
             self._items.start_from(self._model._item_side())

@@ -1,0 +1,29 @@
+// The hot code of one instruction set that is built on matrix products.
+#include "simd/target.hpp"
+
+SN_BEGIN_TARGET
+
+#include "solvers/gram.hpp"
+#include "solvers/mix.hpp"
+#include "solvers/moments.hpp"
+#include "solvers/row_products.hpp"
+#include "steps/autoencoder.hpp"
+#include "steps/deep_factors.hpp"
+
+namespace shallownet::SN_ISA {
+
+extern constinit const DenseKernels kDenseKernels{
+    .feature_moments = feature_moments,
+    .has_repeats = has_repeats,
+    .gram_matrix = gram_matrix,
+    .project_rows = project_rows,
+    .scatter_product = scatter_product,
+    .mix_tables = mix_tables,
+    .apply_layers = apply_layers,
+    .train_autoencoder = train_autoencoder,
+    .train_deep_factors = train_deep_factors,
+};
+
+}  // namespace shallownet::SN_ISA
+
+SN_END_TARGET

@@ -1,0 +1,126 @@
+"""The base of the transformers that turn a row into a code, and a code back into a row."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import check_array
+
+from shallownet import _core
+from shallownet.engine import constraints as c
+from shallownet.engine.estimator import Estimator, Matrix, without_repeats
+from shallownet.engine.model import parameters
+from shallownet.engine.rows import float_type
+from shallownet.engine.sparse import Floats
+from shallownet.engine.tables import check_bytes
+from shallownet.engine.threads import parallel
+from shallownet.engine.training import IterativeModel
+
+_CELLS_AT_ONCE = 1 << 21
+
+
+class Call(NamedTuple):
+    X: Any
+    streaming: bool
+
+
+def row_slices(rows: int, width: int) -> Iterator[slice]:
+    """Pieces that need little memory, and between which Ctrl-C is heard."""
+    step = max(_CELLS_AT_ONCE // width, 256 if width < 1 << 16 else 16)
+    return (slice(first, first + step) for first in range(0, rows, step))
+
+
+def rows_at(X: Matrix, rows: slice) -> Matrix:
+    """Slicing a sparse matrix would copy it."""
+    return X if rows.start == 0 and rows.stop >= X.shape[0] else X[rows]
+
+
+@parameters
+class Reconstructor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IterativeModel, Estimator):  # type: ignore[misc]
+    """A subclass supplies `_encode`, `_decode` and `_n_features_out`."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def fit(self, X: Any, y: Any = None, *, validation: Any = None) -> Self:
+        """Train on dense or sparse X, which may be a memory map. y is ignored.
+
+        `validation` is held-out rows, judged by `score`, or a function from the model to a score
+        where higher is better. After an error or Ctrl-C the model is as it was before the call.
+        """
+        return self._train(Call(X, streaming=False), validation, resume=self.warm_start)
+
+    def partial_fit(self, X: Any, y: Any = None, *, validation: Any = None) -> Self:
+        """Train on one more batch of rows, of any size."""
+        return self._train(Call(X, streaming=True), validation, resume=True)
+
+    def transform(self, X: Any) -> NDArray[Any]:
+        """The code of each row."""
+        X = self._rows(X)
+        return self._encode(X).astype(float_type(X), copy=False)
+
+    def inverse_transform(self, X: Any) -> NDArray[Any]:
+        """The row that each code stands for."""
+        width = self._n_features_out
+        codes = check_array(X, dtype=(np.float64, np.float32), order="C")
+        if codes.shape[1] != width:
+            raise ValueError(f"a code has {width} columns; got {codes.shape[1]}")
+        return self._decoded(codes, codes.dtype)
+
+    def reconstruct(self, X: Any) -> NDArray[Any]:
+        """Each row as it comes back from its code."""
+        X = self._rows(X)
+        return self._decoded(self._encode(X), float_type(X))
+
+    def score_samples(self, X: Any) -> NDArray[np.float64]:
+        """Minus each row's mean squared reconstruction error: the lower, the more unusual."""
+        X = self._rows(X)
+        parts = row_slices(X.shape[0], self._scoring_width(X))
+        return -np.concatenate([self._errors(rows_at(X, part)) for part in parts])
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """The mean of `score_samples`."""
+        return float(self.score_samples(X).mean())
+
+    def _encode(self, X: Matrix) -> Floats:
+        raise NotImplementedError
+
+    def _decode(self, codes: NDArray[Any], out: NDArray[Any]) -> None:
+        raise NotImplementedError
+
+    def _decoded(self, codes: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+        check_bytes(len(codes) * self.n_features_in_ * dtype.itemsize, f"{len(codes):,} dense rows")
+        rows = np.empty((len(codes), self.n_features_in_), dtype)
+        for part in row_slices(*rows.shape):
+            self._decode(codes[part], rows[part])
+        return rows
+
+    def _scoring_width(self, X: Matrix) -> int:
+        return int(X.shape[1])
+
+    def _errors(self, X: Matrix) -> NDArray[np.float64]:
+        """Over the cells that are not NaN."""
+        errors = np.empty(X.shape, float_type(X))
+        self._decode(self._encode(X), errors)
+        errors -= X.toarray() if sparse.issparse(X) else X
+        sums: NDArray[np.float64] = np.einsum("ij,ij->i", errors, errors, dtype=np.float64)
+        counts = np.full(len(sums), X.shape[1])
+        if (holed := np.isnan(sums)).any():
+            squares = np.square(errors[holed], dtype=np.float64)
+            sums[holed], counts[holed] = np.nansum(squares, 1), (squares == squares).sum(1)
+        sums /= np.maximum(counts, 1)
+        return sums
+
+    def _rows(self, X: Any, reset: bool = False) -> Matrix:
+        if not (reset or self.__sklearn_is_fitted__()):
+            raise self._not_fitted()
+        return without_repeats(self._checked(X, reset, keep_bytes=True), self._parallel())
+
+    def _parallel(self) -> _core.Parallel:
+        c.check("n_threads", self.n_threads, c.Threads)
+        return parallel(self.n_threads)

@@ -1,0 +1,1 @@
+"""The layers step, and the nonlinear autoencoders on it."""

@@ -1,0 +1,1 @@
+"""SVD and PCA, as a linear autoencoder."""

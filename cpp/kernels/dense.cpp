@@ -7,6 +7,7 @@ SN_BEGIN_TARGET
 #include "solvers/mix.hpp"
 #include "solvers/moments.hpp"
 #include "solvers/row_products.hpp"
+#include "steps/apply_layers.hpp"
 #include "steps/autoencoder.hpp"
 #include "steps/deep_factors.hpp"
 

@@ -58,6 +58,8 @@ SN_INLINE uint32_t lane_bits(IntVec mask) {
 // Zero in the lanes outside the mask.
 SN_INLINE Vec where(IntVec mask, Vec value) { return (Vec)((IntVec)value & mask); }
 
+SN_INLINE Vec zero_if_nan(Vec value) { return where(value == value, value); }
+
 namespace detail {
 
 // Lane `lane` of the result of alternate_lanes, as an index into a and b laid end to end.

@@ -10,7 +10,15 @@ namespace shallownet::SN_ISA {
 
 namespace detail {
 
-SN_INLINE Vec zero_if_nan(Vec x) { return where(x == x, x); }
+// A row far larger than the rest would throw the weights about, so it counts as one of this mean
+// square.
+inline constexpr float kLargestSquare = 8;
+
+inline float weight_of(const float* x, size_t features) {
+  Vec squares{};
+  for (size_t j = 0; j < features; j += kLanes) squares += zero_if_nan(load(x + j) * load(x + j));
+  return 1 / std::max(sum(squares) / (kLargestSquare * static_cast<float>(features)), 1.0f);
+}
 
 // A missing cell becomes 0, which is its feature's mean, and gets no noise.
 inline void corrupt(const Reconstruction& job, float* x, Random random) {
@@ -36,8 +44,8 @@ double judge_outputs(const Reconstruction& job, const LayerStep& step, const Gri
       const Vec label = (load(targets.row(unit) + j) - zero) * spread;
       const IntVec counts = step.in_batch(j) & (label == label);
       const auto [value, mistake] = Loss::judge(load(scores.row(unit) + j), label);
-      total += where(counts, value);
-      store(mistakes.row(unit) + j, where(counts, mistake));
+      total += where(counts, step.weights(j) * value);
+      store(mistakes.row(unit) + j, where(counts, step.weights(j) * mistake));
     }
   }
   return sum(total);
@@ -45,8 +53,9 @@ double judge_outputs(const Reconstruction& job, const LayerStep& step, const Gri
 
 }  // namespace detail
 
-// Objective: the mean over the rows x of the loss of network(corrupted x) against x, summed over
-// the cells that are not NaN, plus the layers' penalties. steps/layer_update.hpp has the update.
+// Objective: the weighted mean over the rows x of the loss of network(corrupted x) against x,
+// summed over the cells that are not NaN, plus the layers' penalties. steps/layer_update.hpp has
+// the update.
 inline ReconstructionTotals train_autoencoder(const Network& network, const Reconstruction& job,
                                               const Schedule& schedule, const Parallel& parallel) {
   using Judge = decltype(&detail::judge_outputs<Squared>);
@@ -72,6 +81,7 @@ inline ReconstructionTotals train_autoencoder(const Network& network, const Reco
         for (size_t i = first; i < first + count; ++i) {
           if (i + 4 < rows.size()) reader.expect(rows[i + 4]);
           reader.read_densely(rows[i], inputs.row(i));
+          levels.weights.data()[i] = detail::weight_of(inputs.row(i), d);
         }
         step.by_unit(inputs, first, count, d, targets);
         if (!corrupted) return;
@@ -95,35 +105,6 @@ inline ReconstructionTotals train_autoencoder(const Network& network, const Reco
   ReconstructionTotals total;
   for (const auto& own : totals) total.loss += own.loss, total.penalty += own.penalty;
   return total;
-}
-
-// The outputs of the layers for each row. NaN counts as 0.
-inline void apply_layers(std::span<const Layer> layers, const ScaledRows& rows, Matrix outputs,
-                         const Parallel& parallel) {
-  const size_t n = rows.X.rows, d = rows.X.features;
-  size_t widest = d;
-  for (const Layer& layer : layers) widest = std::max(widest, layer.units);
-  const size_t batch = std::min<size_t>(n, widest > kCachedFloats ? 16 : 128);
-  run_workers(parallel, ceil_div(n, batch), [&](Worker& worker) {
-    const Levels levels(layers, batch, false);
-    const Grid &inputs = levels.examples[0], &last = levels.values.back();
-    LayerStep step(layers, levels, worker, false);
-    RowReader reader(rows);
-    while (const auto task = worker.next_task()) {
-      const size_t begin = *task * batch, count = std::min(batch, n - begin);
-      step.start(count, std::nullopt);
-      for (size_t i = 0; i < count; ++i) {
-        float* const x = inputs.row(i);
-        reader.read_densely(begin + i, x);
-        for (size_t j = 0; j < d; j += kLanes) store(x + j, detail::zero_if_nan(load(x + j)));
-      }
-      step.by_unit(inputs, 0, count, d, levels.values[0]);
-      step.forward([&](size_t first, size_t units) {
-        transpose({last.row(first), units, count, last.stride}, outputs.row(begin) + first,
-                  outputs.stride);
-      });
-    }
-  });
 }
 
 }  // namespace shallownet::SN_ISA

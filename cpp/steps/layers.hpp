@@ -33,7 +33,8 @@ class Grid {
 
 // What the threads pass one another. Level 0 is the input, and level l + 1 the output of layer l.
 struct Levels {
-  Levels(std::span<const Layer> layers, size_t batch, bool training) {
+  Levels(std::span<const Layer> layers, size_t batch, bool training) : weights(batch) {
+    std::fill_n(weights.data(), batch, 1.0f);
     for (size_t level = 0; level <= layers.size(); ++level) {
       const size_t width = level ? layers[level - 1].units : layers[0].inputs;
       values.emplace_back(width, batch);
@@ -45,6 +46,7 @@ struct Levels {
     }
   }
 
+  AlignedFloats weights;                      // of the examples
   std::vector<Grid> values, mistakes;         // a row for each unit
   std::vector<Grid> examples, tied_mistakes;  // the same, with a row for each example
 };
@@ -68,6 +70,8 @@ class LayerStep {
   size_t count() const { return count_; }
   size_t lanes() const { return lanes_; }
   SN_INLINE IntVec in_batch(size_t first) const { return first_lanes(count_ - first); }
+
+  SN_INLINE Vec weights(size_t first) const { return load(levels_.weights.data() + first); }
 
   // The penalties of all batches so far, on this thread's units.
   double penalty() const { return penalty_; }
@@ -133,8 +137,8 @@ class LayerStep {
           const Vec a = load(values + j);
           Vec e = load(mistakes + j);
           if (l1 != 0) {
-            e += where(a < 0, splat(l1)) - where(a > 0, splat(l1));
-            sizes += where(in_batch(j), abs(a));
+            e += where(a < 0, l1 * weights(j)) - where(a > 0, l1 * weights(j));
+            sizes += where(in_batch(j), weights(j) * abs(a));
           }
           store(mistakes + j, where(in_batch(j), e * F::slope(a)));
         }
@@ -156,6 +160,9 @@ class LayerStep {
   }
 
  private:
+  // Above this the variance grows no more, and its cost only along the tangent. It would overflow.
+  static constexpr float kMostLogVariance = 2;
+
   // Rows first .. first + count - 1 of W in, or of W^T in.
   void product(const Layer& layer, bool transposed, size_t first, size_t count, const Grid& in,
                size_t depth, const Grid& out) {
@@ -191,7 +198,9 @@ class LayerStep {
       const Noise noise(Random(key_.value_or(0)).peek(unit));
       for (size_t j = 0; j < lanes_; j += kLanes) {
         Vec z = load(in.row(unit) + j);
-        if (key_) z += exp(0.5f * load(in.row(layers_[l].units + unit) + j)) * noise.normal(j);
+        if (key_)
+          z += exp(0.5f * min(load(in.row(layers_[l].units + unit) + j), splat(kMostLogVariance))) *
+               noise.normal(j);
         store(levels_.values[l + 1].row(unit) + j, z);
       }
     }
@@ -201,21 +210,21 @@ class LayerStep {
   void undraw(size_t l, size_t first, size_t count) {
     const Grid &in = levels_.values[l], &mistakes = levels_.mistakes[l];
     const size_t units = layers_[l].units;
-    const float weight = layers_[l].penalty;
     Vec divergence{};
     for (size_t unit = first; unit < first + count; ++unit) {
       for (size_t j = 0; j < lanes_; j += kLanes) {
-        const Vec m = load(in.row(unit) + j), log_v = load(in.row(units + unit) + j),
-                  v = exp(log_v);
+        const Vec m = load(in.row(unit) + j), log_v = load(in.row(units + unit) + j);
+        const Vec excess = max(log_v - kMostLogVariance, Vec{}), v = exp(log_v - excess);
+        const Vec weight = layers_[l].penalty * weights(j);
         const Vec z = load(levels_.values[l + 1].row(unit) + j);
         const Vec e = load(levels_.mistakes[l + 1].row(unit) + j);
         store(mistakes.row(unit) + j, where(in_batch(j), e - weight * m));
         store(mistakes.row(units + unit) + j,
-              where(in_batch(j), 0.5f * (e * (z - m) - weight * (v - 1))));
-        divergence += where(in_batch(j), m * m + v - log_v - 1);
+              where(in_batch(j), 0.5f * (where(excess == 0, e * (z - m)) - weight * (v - 1))));
+        divergence += where(in_batch(j), weight * (m * m + v * (1 + excess) - log_v - 1));
       }
     }
-    penalty_ += 0.5 * weight * sum(divergence);
+    penalty_ += 0.5 * sum(divergence);
   }
 
   std::span<const Layer> layers_;

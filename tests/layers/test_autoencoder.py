@@ -94,7 +94,7 @@ def test_missing_cells_are_imputed(holes_in_training):
     np.testing.assert_array_equal(filled[1:][~holes[1:]], X[1:][~holes[1:]])
     assert error(filled[holes], X[holes]) < X.var(axis=0).mean() / 5
     squares = (model.reconstruct(holed) - holed)[1:] ** 2
-    np.testing.assert_allclose(model.score_samples(holed)[1:], -np.nanmean(squares, axis=1))
+    np.testing.assert_allclose(model.score_samples(holed), [np.nan, *-np.nanmean(squares, axis=1)])
 
 
 def test_a_column_of_nan_and_the_mean_of_the_rest():
@@ -143,3 +143,15 @@ def test_what_cannot_work_is_named():
     for form in (np.array, sparse.csr_array):
         with pytest.raises(ValueError, match="infinity"):
             fit(form([[np.nan, 1], [np.inf, 2], [np.nan, 3]]))
+
+
+@pytest.mark.parametrize("variational", [False, True])
+def test_a_few_huge_rows_do_not_upset_training(variational):
+    rng = np.random.default_rng(0)
+    heavy = np.exp(rng.normal(size=(4000, 5)) @ rng.normal(size=(5, 60)) * 0.7)
+    model = fit(heavy, (256, 32), epochs=10, variational=variational)
+    assert -model.score(heavy) < 0.3 * model.scale_**2
+
+
+def test_one_narrow_layer_is_as_good_as_pca():
+    assert fit(layers=3).score(X) == pytest.approx(sn.PCA(3).fit(X).score(X), rel=0.02)

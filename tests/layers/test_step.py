@@ -35,6 +35,8 @@ VARIANTS = {
     "variational": {"kl": 0.7},
     "missing": {"holes": 0.3},
     "l2": {"l2": 0.1},
+    "outliers": {"kl": 0.7, "outlier": 15},
+    "sparse outliers": {"sparsity": 0.2, "outlier": 15},
     "all": {"tied": True, "kl": 0.7, "loss": "logistic", "holes": 0.2, "masking": 0.2, "l2": 0.1},
 }
 
@@ -43,6 +45,7 @@ def problem(n, batch, widths=(5, 7, 3), activation="relu", loss="squared", tied=
     rng = np.random.default_rng(0)
     X = rng.random((n, widths[0])) * (rng.random((n, widths[0])) < 0.8)
     X[rng.random(X.shape) < extra.get("holes", 0)] = np.nan
+    X[::2] *= extra.get("outlier", 1)
     design = Design(widths, activation, extra.get("code", "identity"), loss, tied, "kl" in extra)
     mean = np.full(widths[0], 0.4)
     start = (
@@ -94,8 +97,8 @@ def test_the_gradient_is_the_objectives(isa, variant):
     *totals, pulls = reference.reconstruct(stack, job, x[rows], random)
     np.testing.assert_allclose(train(network, job, (0, 0), [(0, 1)]), totals, rtol=1e-4)
     for array, pull, mean in zip(stack.arrays, pulls, network.mean_gradients, strict=True):
-        np.testing.assert_allclose(pull, -slopes(objective, array), atol=1e-6)
-        np.testing.assert_allclose(10 * mean, pull, atol=3e-5)
+        np.testing.assert_allclose(pull, -slopes(objective, array), atol=1e-6, rtol=1e-6)
+        np.testing.assert_allclose(10 * mean, pull, atol=3e-5, rtol=1e-4)
 
 
 @settings(max_examples=30)

@@ -30,7 +30,7 @@ class Stack:
         W = self.arrays[self.place[id(layer.weights)]]
         return W[:inputs].T if layer.tied else W
 
-    def forward(self, x, key=None):
+    def forward(self, x, key=None, weights=1):
         """Every level, and the penalties' sum over the examples."""
         levels, penalty = [x], 0
         for layer in self.layers:
@@ -39,28 +39,30 @@ class Stack:
                 m, log_v = np.split(a, 2, axis=1)
                 keys = [Random(key or 0).peek(unit) for unit in range(m.shape[1])]
                 noise = np.column_stack([normal_noise(key, len(a)) for key in keys])
-                levels.append(m + np.exp(log_v / 2) * noise * (key is not None))
-                penalty += layer.penalty * (m**2 + np.exp(log_v) - log_v - 1).sum() / 2
+                levels.append(m + np.exp(log_v.clip(max=2) / 2) * noise * (key is not None))
+                v = np.exp(log_v.clip(max=2)) * (1 + (log_v - 2).clip(min=0))
+                penalty += layer.penalty * (weights * (m**2 + v - log_v - 1)).sum() / 2
                 continue
             scores = a @ self._matrix(layer, a.shape[1]).T
             scores += self.arrays[self.place[id(layer.biases)]]
             levels.append(ACTIVATIONS[layer.activation.name][0](scores))
-            penalty += layer.penalty * np.abs(levels[-1]).sum()
+            penalty += layer.penalty * np.abs(weights * levels[-1]).sum()
         return levels, penalty
 
     def decay(self):
         return sum(self.l2 / 2 * (array**2).sum() for array in self.arrays if array.ndim == 2)
 
-    def backward(self, levels, e):
+    def backward(self, levels, e, weights=1):
         """From the outputs' mistakes e: minus the mean gradients, and the inputs' mistakes."""
         pulls = [-self.l2 * array * (array.ndim == 2) for array in self.arrays]
         for layer, a, out in reversed([*zip(self.layers, levels, levels[1:], strict=False)]):
+            penalty = layer.penalty * weights
             if layer.activation.name == "GAUSSIAN":
                 m, log_v = np.split(a, 2, axis=1)
-                by_log_v = (e * (out - m) - layer.penalty * (np.exp(log_v) - 1)) / 2
-                e = np.hstack([e - layer.penalty * m, by_log_v])
+                by_log_v = e * (out - m) * (log_v <= 2) - penalty * (np.exp(log_v.clip(max=2)) - 1)
+                e = np.hstack([e - penalty * m, by_log_v / 2])
                 continue
-            e = (e - layer.penalty * np.sign(out)) * ACTIVATIONS[layer.activation.name][1](out)
+            e = (e - penalty * np.sign(out)) * ACTIVATIONS[layer.activation.name][1](out)
             mean = (a.T @ e if layer.tied else e.T @ a) / len(a)
             pulls[self.place[id(layer.weights)]][: len(mean)] += mean
             pulls[self.place[id(layer.biases)]] += e.mean(axis=0)
@@ -95,10 +97,11 @@ def reconstruct(stack, job, x, random):
         keys = random.fork(index + 1)
         row += job.noise * normal_noise(keys.next(), d)
         np.copyto(row, job.zeros[:d], where=uniform_noise(keys.next(), d) < job.masking)
-    levels, penalty = stack.forward(np.where(np.isnan(x), 0, seen), random.peek(0))
+    weights = 1 / np.maximum(np.nansum(x**2, axis=1, keepdims=True) / d / 8, 1)
+    levels, penalty = stack.forward(np.where(np.isnan(x), 0, seen), random.peek(0), weights)
     labels = (x - job.zeros[:d]) / job.rows.scale if job.unscaled_labels else x
-    value, mistake = (np.nan_to_num(f(levels[-1], labels)) for f in LOSSES[job.loss])
-    return value.sum(), penalty, stack.backward(levels, mistake)[0]
+    value, mistake = (weights * np.nan_to_num(f(levels[-1], labels)) for f in LOSSES[job.loss])
+    return value.sum(), penalty, stack.backward(levels, mistake, weights)[0]
 
 
 def rate_users(stack, ratings, state, users, rate, pace):

@@ -175,3 +175,40 @@ def test_what_cannot_work_is_named():
     for factor, word in ((1e-40, "small"), (1e40, "large")):
         with pytest.raises(ValueError, match=f"too {word}"):
             sn.PCA().fit(X * factor)
+
+
+@each_way
+@each_centring
+@pytest.mark.parametrize(("shape", "batches"), [((100, 500), 1), ((900, 20), 1), ((900, 20), 3)])
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_a_timestamp_among_the_features(way, center, shape, batches, form):
+    X = decaying(*shape)
+    X[:, 0] = 1.7e9 + np.random.default_rng(0).uniform(0, 3e7, len(X))
+    model = sn.SVDAutoencoder(4, center=center, random_state=0, **WAYS[way])
+    for batch in np.array_split(X, batches):
+        model.partial_fit(form(batch))
+    values, V = lapack(X, 4, center)
+    np.testing.assert_allclose(model.singular_values_, values, rtol=1e-3)
+    np.testing.assert_allclose(model.components_, V, atol=0.02)
+
+
+@pytest.mark.parametrize(
+    ("shape", "form"), [((20_000, 60), np.array), ((3000, 2100), sparse.csr_array)]
+)
+def test_large_data_beyond_single_precision(shape, form):
+    rng = np.random.default_rng(0)
+    X = np.zeros(shape)
+    X[:, :30] = decaying(len(X), 30) + 1e5 * rng.normal(size=(len(X), 1))
+    values = sn.PCA(4).fit(form(X)).singular_values_
+    np.testing.assert_allclose(values, lapack(X[:, :30], 4, True)[0], rtol=1e-3)
+
+
+def test_a_low_rate_is_not_taken_for_convergence():
+    assert not fit(decaying(300, 20), 3, "tied", learning_rate=1e-5).converged_
+
+
+@pytest.mark.parametrize("form", [np.array, sparse.csr_array])
+def test_a_few_rows_get_the_same_codes(form):
+    X = decaying(300, 600, decay=0.98)
+    model = sn.PCA(60, whiten=True).fit(X)
+    np.testing.assert_allclose(model.transform(form(X[:2])), model.transform(X)[:2], atol=1e-4)

@@ -1,6 +1,5 @@
 """The mean and variance of each feature."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -70,8 +69,6 @@ class Moments(NamedTuple):
         )
 
 
-def unit_scale(square: float) -> float:
-    """The power of two that brings values of this mean square nearest to 1."""
-    if 0 < square < LARGEST_FEATURE**-2:
+def refuse_tiny(mean_square: float) -> None:
+    if 0 < mean_square < LARGEST_FEATURE**-2:
         raise ValueError("X holds values too small to compute with: scale it up")
-    return 2.0 ** -round(math.log2(square or 1) / 2)

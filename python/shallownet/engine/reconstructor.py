@@ -85,7 +85,7 @@ class Reconstructor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Iterative
 
     def score(self, X: Any, y: Any = None) -> float:
         """The mean of `score_samples`."""
-        return float(self.score_samples(X).mean())
+        return float(np.nanmean(self.score_samples(X)))
 
     def _encode(self, X: Matrix) -> Floats:
         raise NotImplementedError
@@ -104,16 +104,17 @@ class Reconstructor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Iterative
         return int(X.shape[1])
 
     def _errors(self, X: Matrix) -> NDArray[np.float64]:
-        """Over the cells that are not NaN."""
+        """Over the cells that are not NaN. A row without any gets NaN."""
         errors = np.empty(X.shape, float_type(X))
         self._decode(self._encode(X), errors)
         errors -= X.toarray() if sparse.issparse(X) else X
         sums: NDArray[np.float64] = np.einsum("ij,ij->i", errors, errors, dtype=np.float64)
-        counts = np.full(len(sums), X.shape[1])
-        if (holed := np.isnan(sums)).any():
+        holed = np.isnan(sums)
+        sums /= X.shape[1]
+        if holed.any():
             squares = np.square(errors[holed], dtype=np.float64)
-            sums[holed], counts[holed] = np.nansum(squares, 1), (squares == squares).sum(1)
-        sums /= np.maximum(counts, 1)
+            with np.errstate(invalid="ignore"):
+                sums[holed] = np.nansum(squares, axis=1) / (squares == squares).sum(axis=1)
         return sums
 
     def _rows(self, X: Any, reset: bool = False) -> Matrix:

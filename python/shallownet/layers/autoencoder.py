@@ -19,7 +19,7 @@ from shallownet.engine.training import GradientModel, Trainer
 from shallownet.layers import network
 from shallownet.layers.design import Design
 from shallownet.layers.network import Layer
-from shallownet.layers.survey import Survey, check_values, value_range
+from shallownet.layers.survey import Survey, scan_for_holes, value_range
 from shallownet.layers.trainer import AutoencoderTrainer
 
 _Weight = Annotated[float, c.number(0, below=1e6)]
@@ -40,7 +40,8 @@ class Autoencoder(Reconstructor, GradientModel):
     activation
         "relu", "sigmoid", "tanh" or "identity".
     code_activation
-        "auto" is `activation` for a single layer or a sparse code, and otherwise "identity".
+        "auto" is `activation` for a sparse code or a single layer, unless that is a ReLU narrower
+        than X, and otherwise "identity".
     tied
         The decoder's weights are the encoder's, transposed.
     loss
@@ -159,7 +160,9 @@ class Autoencoder(Reconstructor, GradientModel):
         if self.variational and (self.sparsity or code not in ("auto", "identity")):
             raise ValueError("a variational code takes neither sparsity nor a code_activation")
         if code == "auto":
-            shaped = (len(widths) == 2 or self.sparsity) and not self.variational
+            # A narrow ReLU code could only lose what a linear one keeps.
+            alone = len(widths) == 2 and (self.activation != "relu" or widths[1] >= features)
+            shaped = (alone or self.sparsity) and not self.variational
             code = self.activation if shaped else "identity"
         flags = bool(self.tied), bool(self.variational)
         return Design(widths, self.activation, code, self.loss, *flags)
@@ -195,10 +198,12 @@ class Autoencoder(Reconstructor, GradientModel):
         return encoder, decoder
 
     def _encode(self, X: Matrix) -> Floats:
-        check_values(X, parallel := self._parallel())
-        return _core.apply_layers(
-            self._halves[0], Rows.of(X, self.mean_, 1 / self.scale_), parallel
-        )
+        scan_for_holes(X, parallel := self._parallel())
+        rows = Rows.of(X, self.mean_, 1 / self.scale_)
+        codes = _core.apply_layers(self._halves[0], rows, parallel)
+        if not np.isfinite(codes).all():
+            raise ValueError("X holds values too far from the training data to compute with")
+        return codes
 
     def _decode(self, codes: NDArray[Any], out: NDArray[Any]) -> None:
         outputs = _core.apply_layers(self._halves[1], Rows(codes), self._parallel())

@@ -46,9 +46,10 @@ class Design(NamedTuple):
             : self.depth if self.tied else None
         ]
         weights = [random_weights(*shape, activation, random) for shape, activation in pairs]
-        weights[0 if self.tied else -1] *= 0.3 * min(mean.size / self.widths[1], 1) ** (
-            self.tied / 2
-        )
+        if self.tied:
+            weights[0] *= 0.3 * min(self.widths[0] / self.widths[1], 1) ** 0.5
+        else:
+            weights[-1] *= 0.3
         biases = [np.zeros(units, np.float32) for units, _ in shapes]
         if self.variational:
             weights[self.depth - 1][self.widths[-1] :] = 0

@@ -11,7 +11,7 @@ from shallownet import _core
 from shallownet.engine import constraints as c
 from shallownet.engine.sparse import NO_FLOATS, Floats
 from shallownet.engine.tables import LINE_FLOATS, Table, check_bytes, padded_width
-from shallownet.engine.threads import blas_threads
+from shallownet.engine.threads import blas_threads, run_interruptibly
 
 _ACTIVATIONS = "identity", "relu", "sigmoid", "tanh"
 _WIDTH = c.integer(1, 1 << 20)
@@ -164,7 +164,8 @@ def orthogonal_weights(
 ) -> Floats:
     """They pass every direction of a small signal alike."""
     with blas_threads(1):
-        tall = np.linalg.qr(random.standard_normal((max(units, inputs), min(units, inputs))))[0]
+        noise = random.standard_normal((max(units, inputs), min(units, inputs)))
+        tall = run_interruptibly(lambda: np.linalg.qr(noise)[0], cells=16 * noise.size)
     gain = {"relu": 2**0.5, "sigmoid": 4}.get(activation, 1)
     return np.array(gain * (tall if units >= inputs else tall.T), np.float32, order="C")
 

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from shallownet import _core
 from shallownet.engine.estimator import Matrix
-from shallownet.engine.moments import LARGEST_FEATURE, Doubles, Moments, unit_scale
+from shallownet.engine.moments import LARGEST_FEATURE, Doubles, Moments, refuse_tiny
 from shallownet.engine.reconstructor import row_slices
 from shallownet.engine.threads import run_interruptibly
 
@@ -22,7 +22,7 @@ class Survey(NamedTuple):
     @classmethod
     def of(cls, X: Matrix, parallel: _core.Parallel) -> "Survey":
         n, d = X.shape
-        if not check_values(X, parallel):
+        if not scan_for_holes(X, parallel):
             moments = Moments.of(X, parallel, clip=False)
             return cls(X, moments.mean, moments.variance, n * d)
         counts, mean, squares = np.zeros((3, d))
@@ -46,7 +46,7 @@ class Survey(NamedTuple):
     def scale(self) -> float:
         """The cells' spread around their means or, without any, their size."""
         square = float(self.variance.mean()) or float(np.square(self.mean).mean()) or 1.0
-        unit_scale(square)
+        refuse_tiny(square)
         return math.sqrt(square)
 
 
@@ -59,7 +59,7 @@ def value_range(X: Matrix) -> tuple[float, float]:
     )
 
 
-def check_values(X: Matrix, parallel: _core.Parallel) -> bool:
+def scan_for_holes(X: Matrix, parallel: _core.Parallel) -> bool:
     """Refuses infinity and huge values, and returns whether there is NaN."""
     centre = np.zeros(0 if sparse.issparse(X) else X.shape[1])
     _, squares, largest, *_ = _core.feature_moments(X, centre, np.zeros(0), parallel)

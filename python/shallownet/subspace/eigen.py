@@ -5,11 +5,11 @@ from scipy import linalg
 
 from shallownet.engine.moments import Doubles
 from shallownet.engine.tables import Table, check_bytes
-from shallownet.engine.threads import blas_threads, run_interruptibly
+from shallownet.engine.threads import blas_threads
 from shallownet.subspace.scatter import Operator
-from shallownet.subspace.tall import Tall, descending_eigenvalues
+from shallownet.subspace.tall import Tall, descending_eigenvalues, descending_eigh
 
-_WORTH_BLAS_THREADS = 1500
+_WORTH_BLAS_THREADS = 1100
 
 
 def direct(operator: Operator, width: int, threads: int, singles: bool) -> tuple[Doubles, Doubles]:
@@ -20,23 +20,21 @@ def direct(operator: Operator, width: int, threads: int, singles: bool) -> tuple
     size = operator.size
     check_bytes(size**2 * (32 + 12 * threads), f"the scatter matrix of {size:,} dimensions")
     matrix = operator.formed()
-    few = {"subset_by_index": (size - width, size - 1)} if 6 * width < size else {}
-
-    def solve(dtype: type) -> tuple[Doubles, Doubles]:
-        driver = "evr" if few else "evd"
-        with blas_threads(threads if size > _WORTH_BLAS_THREADS else 1):
-            values, vectors = linalg.eigh(
-                matrix.astype(dtype).T, overwrite_a=True, check_finite=False, driver=driver, **few
-            )
-        if len(values) < width:  # it can miss some of many equal ones
-            values, vectors = np.linalg.eigh(matrix)
-        return np.maximum(values[::-1][:width], 0, dtype=float), vectors[:, ::-1][:, :width]
-
-    if singles and few and size > 256:
-        values, vectors = run_interruptibly(lambda: solve(np.float32), cells=size**3 / 100)
-        if values[-1] > 1e-4 * values[0]:
-            return values, vectors
-    return run_interruptibly(lambda: solve(np.float64), cells=size**3 / 100)
+    with blas_threads(threads if size > _WORTH_BLAS_THREADS else 1):
+        # SciPy can find a few alone, but does not hear Ctrl-C meanwhile.
+        if 6 * width < size <= _WORTH_BLAS_THREADS:
+            for dtype in (np.float32, np.float64) if singles else (np.float64,):
+                values, vectors = linalg.eigh(
+                    matrix.astype(dtype).T,
+                    subset_by_index=(size - width, size - 1),
+                    overwrite_a=True,
+                    check_finite=False,
+                )
+                # It can miss some of many equal values.
+                if len(values) == width and (dtype is np.float64 or values[0] > 1e-4 * values[-1]):
+                    return np.maximum(values[::-1], 0, dtype=float), vectors[:, ::-1]
+        values, vectors = descending_eigh(matrix)
+    return values[:width], vectors[:, :width]
 
 
 class PowerIteration:

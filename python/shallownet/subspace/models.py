@@ -24,7 +24,7 @@ _SHARE = c.Constraint(
     "a share of the variance between 0 and 1", lambda v: c.POSITIVE.accepts(v) and v < 1
 )
 _RATE = c.Constraint("a number above 0, up to 1", lambda v: c.POSITIVE.accepts(v) and v <= 1)
-_WORTH_KEEPING = 1 << 15  # weights, whose layout takes longer than a row's product
+_MANY_WEIGHTS = 1 << 15
 _SOLVERS = "auto", "direct", "power", "sgd"
 
 
@@ -88,7 +88,6 @@ class SVDAutoencoder(Reconstructor):
     tol: Annotated[float, c.number(0)] = 1e-3
 
     _repeats_in_parallel: ClassVar[bool] = True
-    __slots__ = ("_kept",)  # scikit-learn forbids `transform` to change the __dict__
 
     if TYPE_CHECKING:
 
@@ -103,7 +102,6 @@ class SVDAutoencoder(Reconstructor):
             self.centered_: bool
             self.spare_components_: Floats
             self.spare_singular_values_: Doubles
-            self._kept: tuple[Floats, bool, tuple[Table, Doubles, bool]]
             self.raw_units_: tuple[Floats, ...]  # of SGD: the decoder, then an untied encoder
 
     @property
@@ -127,7 +125,7 @@ class SVDAutoencoder(Reconstructor):
         earlier = None
         start: tuple[Floats, ...] = ()
         if resume:
-            if self.centered_ != self.center:
+            if call.streaming and self.centered_ != self.center:
                 raise ValueError(f"cannot continue a model of center={self.centered_} otherwise")
             start = (
                 self.decoder_ if self.solver == "sgd" else self.components_,
@@ -140,6 +138,7 @@ class SVDAutoencoder(Reconstructor):
     def _count_components(self, shape: tuple[int, int], streaming: bool, resume: bool) -> float:
         """A share of the variance is left to the trainer."""
         asked, (n, d) = self.n_components, shape
+        resume &= streaming
         most = d if streaming else min(n, d)
         if resume and asked != self.n_components_ and isinstance(asked, Integral):
             raise ValueError(
@@ -160,20 +159,6 @@ class SVDAutoencoder(Reconstructor):
         moments = Moments(self.n_samples_seen_, self.mean_, self.var_, np.ones(1), 0)
         return Earlier(moments, sketch)
 
-    def _projection(self) -> tuple[Table, Doubles, bool]:
-        """The weights, the mean's code, and whether that is too large to subtract in float32."""
-        kept = getattr(self, "_kept", None)
-        if kept and kept[0] is self.components_ and kept[1] == self.whiten:
-            return self._kept[2]
-        W = Table.of(self.components_.T)
-        if self.whiten:
-            W.weights /= self._code_scales
-        far_out = bool((np.square(self.mean_) > 1e3 * self.var_).any())
-        projection = W, np.einsum("j,jk->k", self.mean_, W.weights), far_out
-        if W.weights.size > _WORTH_KEEPING:
-            self._kept = self.components_, self.whiten, projection
-        return projection
-
     @property
     def _code_scales(self) -> Doubles:
         """A component without variance is left as it is."""
@@ -181,14 +166,21 @@ class SVDAutoencoder(Reconstructor):
         return np.where(spreads > 1e-6 * spreads.max(), spreads, spreads.max() or 1)
 
     def _encode(self, X: Matrix) -> Floats:
-        W, offset, far_out = self._projection()
-        if not (self.centered_ and sparse.issparse(X)):
-            rows = Rows.of(X, self.mean_, 1) if self.centered_ else Rows(X)
-            codes = rows.times(W, self._parallel())
-        elif far_out:
-            codes = (X @ W.weights.astype(float) - offset).astype(np.float32)
+        V, is_sparse = self.components_, sparse.issparse(X)
+        mean = self.mean_ if self.centered_ else None
+        # The mean's code may be too large to subtract in float32.
+        far_out = is_sparse and mean is not None and (mean**2 > 1e3 * self.var_).any()
+        # A few rows do not repay laying the weights out for the kernel.
+        if far_out or V.size > max(_MANY_WEIGHTS, 8 * X.size):
+            codes = _plain_product(X, V, mean)
+        elif is_sparse and mean is not None:
+            offset = Table.of(-np.einsum("kj,j->k", V, mean)[None])
+            codes = Rows(X).times(Table.of(V.T), self._parallel(), offset)
         else:
-            codes = Rows(X).times(W, self._parallel(), Table.of(-offset[None]))
+            rows = Rows(X) if mean is None else Rows.of(X, mean, 1)
+            codes = rows.times(Table.of(V.T), self._parallel())
+        if self.whiten:
+            codes /= self._code_scales
         # NaN or infinity in X reaches its row's codes, which are far fewer to look through.
         if not np.isfinite(codes[:, 0]).all():
             refuse_non_finite(X)
@@ -216,6 +208,17 @@ class SVDAutoencoder(Reconstructor):
             squares += np.square(self.mean_).sum() - 2 * (X @ self.mean_)
         errors: Doubles = np.maximum(squares - np.square(codes).sum(axis=1), 0) / X.shape[1]
         return errors
+
+
+def _plain_product(X: Matrix, V: Floats, mean: Doubles | None) -> Floats:
+    with np.errstate(over="ignore", invalid="ignore"):
+        if sparse.issparse(X):
+            used = np.unique(X.indices)
+            codes = X[:, used] @ V[:, used].T.astype(float)
+            codes -= 0 if mean is None else np.einsum("kj,j->k", V, mean)
+        else:
+            codes = (X if mean is None else X - mean).astype(np.float32) @ V.T
+        return np.asarray(codes, np.float32)
 
 
 @parameters

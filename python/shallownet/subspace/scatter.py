@@ -8,7 +8,7 @@ from scipy import sparse
 
 from shallownet import _core
 from shallownet.engine.estimator import Matrix
-from shallownet.engine.moments import Doubles, Moments, unit_scale
+from shallownet.engine.moments import Doubles, Moments, refuse_tiny
 from shallownet.engine.reconstructor import row_slices, rows_at
 from shallownet.engine.rows import Rows, float_type
 from shallownet.engine.sparse import NO_FLOATS, Floats
@@ -46,7 +46,7 @@ class Scatter:
         self.size: int = X.shape[1]
         self.centred = centred
         self._parallel = parallel
-        self._own = self.moments = own = Moments.of(X, parallel, clip=False)
+        self.moments = own = Moments.of(X, parallel, clip=False)
         sketch = np.zeros((0, self.size))
         if earlier is not None:
             before, sketch = earlier
@@ -56,9 +56,12 @@ class Scatter:
                 sketch = np.vstack([sketch, weight * (own.mean - before.mean)])
         square = float(self.moments.variance.sum())
         square += 0 if centred else float(np.square(self.moments.mean).sum())
-        self.scale = unit_scale(square)
+        refuse_tiny(square)
+        self.scale: float = 2.0 ** -round(math.log2(square or 1) / 2)
         self.trace = self.moments.rows * square * self.scale**2
-        self.sketch: Floats = (sketch * self.scale).astype(np.float32)
+        self.own_mean = own.mean
+        self.precise_sketch: Doubles = sketch * self.scale
+        self.sketch: Floats = self.precise_sketch.astype(np.float32)
 
         # What the reader cannot take from each row is taken from the products.
         exact = own.presence == 1 if sparse.issparse(X) else np.True_
@@ -83,7 +86,7 @@ class Scatter:
         return share
 
     def formed(self) -> Doubles:
-        mean = self._own.mean
+        mean = self.own_mean
         rows = Rows.of(self.X, mean, self.scale)
         matrix = _core.gram_matrix(rows, None, self._parallel)
         return self._completed(
@@ -93,9 +96,7 @@ class Scatter:
     def in_basis(self, W: Table) -> tuple[Doubles, Doubles]:
         """W^T S W, and the mean of all rows in the same terms."""
         width = W.weights.shape[1]
-        vectors = np.stack(
-            [self._rest, self._own.mean * self.scale, self.moments.mean * self.scale]
-        )
+        vectors = np.stack([self._rest, self.own_mean * self.scale, self.moments.mean * self.scale])
         rest, own_mean, mean = Rows(vectors).times(W, self._parallel).astype(np.float64)
         offset, matrix = Table.of(-rest[None]), np.zeros((width, width))
         for part in row_slices(self.X.shape[0], width):
@@ -108,7 +109,7 @@ class Scatter:
     def _completed(self, matrix: Doubles, rest: Doubles, mean: Doubles, sketch: Floats) -> Doubles:
         """From the scatter around a point `rest` short of the mean. Far from the origin, float32
         would lose the variance in the mean, so that is added here."""
-        n = self._own.rows
+        n = self.X.shape[0]
         if np.square(rest).sum() > 1e-12:
             matrix -= np.outer(n * rest, rest)
         if not self.centred:
@@ -129,7 +130,7 @@ class Scatter:
                 return sparse.csr_array(arrays, X.shape).T.tocsr()
             columns = np.empty((self.size, len(X) + len(self.sketch)), np.float32)
             for part in row_slices(*X.shape):
-                rows = X[part] - self._own.mean if self.centred else X[part]
+                rows = X[part] - self.own_mean if self.centred else X[part]
                 columns[:, : len(X)][:, part] = rows.T * self.scale
             columns[:, len(X) :] = self.sketch.T
             return columns
@@ -157,8 +158,9 @@ class Transposed:
 
     def formed(self) -> Doubles:
         matrix = _core.gram_matrix(self._rows, None, self._parallel)
-        for axis in range(2 * self._centring):
-            matrix -= matrix.mean(axis=axis, keepdims=True)
+        if self._centring:
+            matrix -= matrix.mean(axis=0)
+            matrix -= matrix.mean(axis=1, keepdims=True)
         return matrix
 
     def to_features(self, U: Table) -> Table:

@@ -11,6 +11,7 @@ from shallownet.engine.moments import Doubles
 from shallownet.engine.rows import Rows
 from shallownet.engine.sparse import Floats
 from shallownet.engine.tables import Table
+from shallownet.engine.threads import run_interruptibly
 
 Term = tuple[Table, NDArray[Any]]  # a table times a matrix, or times a diagonal given as a vector
 
@@ -79,10 +80,10 @@ def _inverse_root(matrix: Doubles) -> Doubles | None:
 
 
 def descending_eigh(matrix: Doubles) -> tuple[Doubles, Doubles]:
-    values, vectors = np.linalg.eigh(matrix)
+    values, vectors = run_interruptibly(lambda: np.linalg.eigh(matrix), len(matrix) ** 3 / 100)
     return np.maximum(values[::-1], 0), vectors[:, ::-1]
 
 
 def descending_eigenvalues(matrix: Doubles) -> Doubles:
-    values: Doubles = np.maximum(np.linalg.eigvalsh(matrix)[::-1], 0)
-    return values
+    values = run_interruptibly(lambda: np.linalg.eigvalsh(matrix), len(matrix) ** 3 / 200)
+    return np.array(np.maximum(values[::-1], 0))

@@ -11,6 +11,7 @@ from shallownet.engine.tables import Table, check_bytes, padded_width
 from shallownet.engine.threads import blas_threads, count_threads, parallel
 from shallownet.engine.training import Epoch
 from shallownet.subspace.eigen import PowerIteration, direct
+from shallownet.subspace.precise import decompose, is_resolved
 from shallownet.subspace.scatter import Operator, Scatter, Transposed
 from shallownet.subspace.stochastic import LinearAutoencoder
 from shallownet.subspace.tall import Tall, descending_eigh
@@ -29,7 +30,7 @@ def block_width(components: int, size: int) -> int:
 
 class SubspaceTrainer:
     unit = "rows"
-    auto_learning_rate = 1.0
+    auto_learning_rate = 0.0
     auto_epochs = 100
     converged = False
 
@@ -96,6 +97,9 @@ class SubspaceTrainer:
     def run_epoch(self, epoch: Epoch) -> float:
         scatter = self._scatter
         self._epochs += 1
+        rate = self._model.learning_rate
+        if isinstance(rate, str) or self._name != "sgd":
+            rate = 1.0
         if self._name == "direct":
             values = self._solve_directly()
         else:
@@ -103,19 +107,18 @@ class SubspaceTrainer:
                 if isinstance(self._solver, PowerIteration):
                     values = self._solver.step()[: self._k]
                 else:
-                    rate = self._model.learning_rate
-                    rate = self.auto_learning_rate if isinstance(rate, str) else rate
                     values = self._solver.run_epoch(rate, epoch.seed)
         # Each component counts alike, however small, unless it is lost in rounding.
         level = float(np.log(values + 1e-10 * scatter.trace + 1e-300).mean())
-        self.converged = self._name == "direct" or abs(level - self._level) < self._model.tol
+        settled = abs(level - self._level) < self._model.tol * rate
+        self.converged = self._name == "direct" or settled
         self._level = level
         cells = scatter.moments.rows * scatter.size
         return max(scatter.trace - float(values.sum()), 0) / scatter.scale**2 / cells / 2
 
     def _solve_directly(self) -> Doubles:
         scatter = self._scatter
-        singles = scatter.X.dtype != np.float64
+        singles = scatter.X.dtype != np.float64 and self._operator.size > 256
         values, vectors = direct(self._operator, self._width, self.threads, singles)
         if self._wanted < 1:
             enough = np.searchsorted(np.cumsum(values), self._wanted * scatter.trace)
@@ -135,6 +138,9 @@ class SubspaceTrainer:
         with blas_threads(1):
             raw = self._raw_units()
             values, rows, mean = self._three_way_form(last)
+        plain = self._name == "direct" and self._operator is scatter and not len(scatter.sketch)
+        if not is_resolved(scatter, values[:k], self._exact[1] if plain else None):
+            values, rows, mean = self._split(*decompose(scatter, block_width(k, scatter.size)))
         for row in rows[0]:
             row *= 1 if row.max() >= -row.min() else -1
 
@@ -168,8 +174,7 @@ class SubspaceTrainer:
         if self._name == "direct":
             values, vectors = self._exact
             if self._operator is scatter:
-                mean = scatter.moments.mean * scatter.scale @ vectors
-                return values, [np.array(vectors.T[p], np.float32, order="C") for p in parts], mean
+                return self._split(values, vectors)
             basis = Table.of(vectors)
         else:
             basis = self._solver.basis
@@ -182,6 +187,12 @@ class SubspaceTrainer:
         values, axes = descending_eigh(T.T @ within @ T)
         turn = T @ axes
         return values, [self._tall.as_rows(basis, turn[:, p]) for p in parts], mean @ turn
+
+    def _split(self, values: Doubles, vectors: Doubles) -> tuple[Doubles, list[Any], Doubles]:
+        """The same, from the scatter's own eigenvectors."""
+        rows = [np.array(part, np.float32, order="C") for part in np.split(vectors.T, [self._k])]
+        mean = np.einsum("j,jk->k", self._scatter.moments.mean * self._scatter.scale, vectors)
+        return values, rows, mean
 
     def _raw_units(self) -> tuple[Any, ...]:
         if self._name == "direct" or not isinstance(solver := self._solver, LinearAutoencoder):

@@ -39,6 +39,7 @@ pybind11_add_module(_core
   cpp/bindings/rows.cpp
   cpp/bindings/sparse.cpp
   cpp/bindings/vectors.cpp
+  cpp/bindings/walks.cpp
   cpp/bindings/word2vec.cpp
   cpp/core/alias.cpp
   cpp/core/cholesky.cpp
@@ -46,6 +47,8 @@ pybind11_add_module(_core
   cpp/core/parallel.cpp
   cpp/core/sparse.cpp
   cpp/core/table.cpp
+  cpp/graphs/walks.cpp
+  cpp/text/cooccurrence.cpp
   cpp/text/corpus_builder.cpp
   cpp/text/dictionary.cpp
   cpp/text/python_tokens.cpp

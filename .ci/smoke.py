@@ -17,6 +17,9 @@ with tempfile.TemporaryDirectory() as folder:
             trained = sn.Word2Vec(21, model=model, loss=loss, subsample=0, epochs=1, n_threads=2)
             vectors = trained.fit(text).vectors_
             assert vectors.most_similar("cat", n=1)[0][0] == "dog"
+    assert vectors.neighbors("cat", 1)[0][0][0] == "dog"
+    assert len(sn.GloVe(21, epochs=2).fit(text).vectors_) == 4
+    assert len(sn.Node2Vec(21, q=2, walks=1).fit([(0, 1, 2), (1, 2, 1)]).vectors_) == 3
     vectors.save_word2vec(saved)
     assert sn.Vectors.load_word2vec(saved) == vectors
 

@@ -11,6 +11,7 @@ from bench.harness import Setting, run_job
 from bench.jobs import JOBS
 
 _LIBRARIES = (
+    "faiss-cpu",
     "gensim",
     "implicit",
     "irspack",

@@ -41,8 +41,11 @@ def word_quality(vectors: KeyedVectors, setting: Setting) -> Quality:
     if setting.data is None:
         return {"neighbours in topic": _topic_purity(vectors)}
     analogies = vectors.evaluate_word_analogies(datapath("questions-words.txt"), 30_000)[0]
-    pairs = vectors.evaluate_word_pairs(datapath("wordsim353.tsv"))[1].statistic
-    return {"analogies": analogies, "WordSim-353": pairs}
+    files = {"WordSim-353": "wordsim353.tsv", "SimLex-999": "simlex999.txt"}
+    pairs = {
+        name: vectors.evaluate_word_pairs(datapath(f))[1].statistic for name, f in files.items()
+    }
+    return {"analogies": analogies} | pairs
 
 
 def _generate(path: Path, tokens: int) -> None:

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 import shallownet as sn
 from tests.linear.support import classes_data
-from tests.support import curved_rows, taste_table, topic_sentences
+from tests.support import community_edges, curved_rows, taste_table, topic_sentences
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -28,6 +28,15 @@ WORDS = Family(
     empty=([],),
     weights=lambda model: [model.vectors_.matrix, model.output_weights_],
     answer=lambda model: [model.vectors_.similarity("a0", key) for key in ("a1", "b1", "c2")],
+)
+
+COUNTS = WORDS._replace(weights=lambda model: [model.input_weights_, model.output_weights_])
+GRAPHS = Family(
+    data=lambda seed: (community_edges(seed=seed),),
+    validation=lambda seed: community_edges(300, seed=seed),
+    empty=([],),
+    weights=WORDS.weights,
+    answer=lambda model: [model.vectors_.similarity(0, node) for node in (1, 2, 4)],
 )
 
 
@@ -93,6 +102,14 @@ CASES = [
     Case("skipgram", WORDS, sn.Word2Vec, {"dim": 13, "subsample": 0.01}),
     Case("cbow", WORDS, sn.Word2Vec, {"dim": 13, "model": "cbow", "subsample": 0}),
     Case("skipgram-softmax", WORDS, sn.Word2Vec, {"dim": 13, "loss": "softmax"}),
+    Case(
+        "node2vec",
+        GRAPHS,
+        sn.Node2Vec,
+        {"dim": 13, "p": 0.5, "q": 2, "walks": 2, "walk_length": 30, "epochs": 4},
+    ),
+    Case("glove", COUNTS, sn.GloVe, {"dim": 13, "epochs": 5}),
+    Case("count-logistic", COUNTS, sn.CooccurrenceLogistic, {"dim": 13, "epochs": 5}),
     Case("ratings", RATINGS, sn.MatrixFactorization, {"dim": 5, "epochs": 8}),
     Case("nmf", RATINGS, sn.MatrixFactorization, {"dim": 5, "biases": False, "non_negative": True}),
     Case("deep-mf", RATINGS, sn.DeepMF, {"dim": 5, "layers": (7, 5), "epochs": 8}),

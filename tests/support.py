@@ -41,6 +41,12 @@ def taste_table(n=9000, seed=0, users=400, items=240, rated=False):
     return {"user": user, "item": item, "value": value if rated else rng.integers(1, 4, n)}
 
 
+def community_edges(n=1500, seed=0, nodes=200):
+    """A row for each edge. Most join nodes of the same remainder by 4."""
+    table = taste_table(n, seed, nodes, nodes)
+    return np.column_stack([table["user"], table["item"]])
+
+
 def curved_rows(n=2000, d=40, seed=0, noise=0.3):
     """Noisy points on one curved surface of two dimensions."""
     mixing = np.random.default_rng(d).normal(size=(3, d))

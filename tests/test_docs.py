@@ -5,11 +5,12 @@ import importlib
 import re
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import shallownet as sn
-from tests.support import run_python, taste_table
+from tests.support import community_edges, run_python, taste_table
 
 ROOT = Path(__file__).parent.parent
 
@@ -21,7 +22,13 @@ ROOT = Path(__file__).parent.parent
         "Autoencoder",
         "BPR",
         "Corpus",
+        "Cooccurrence",
+        "CooccurrenceSVD",
         "DeepMF",
+        "DeepWalk",
+        "GloVe",
+        "Graph",
+        "MeanVectors",
         "Interactions",
         "LinearRegression",
         "LogisticRegression",
@@ -52,6 +59,9 @@ def test_the_manuals_code_runs(page, tmp_path, monkeypatch):
     table = taste_table(rated=True) | {"timestamp": range(9000)}
     pd.DataFrame(table).rename(columns={"value": "rating"}).to_csv("ratings.csv", index=False)
     pd.DataFrame(taste_table()).to_parquet("plays.parquet")
+    Path("questions.txt").write_text(": royal\nman king woman queen\n")
+    Path("pairs.tsv").write_text("king\tqueen\t8\nking\tthe\t1\n")
+    np.savetxt("edges.txt", community_edges(), "%d")
     names = {}
     for code in re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL):
         exec(code, names)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import GridSearchCV
 
 import shallownet as sn
 from bench.harness import Job, Quality, Setting, Trial
@@ -75,10 +76,12 @@ def _codes(setting: Setting) -> Trial:
     X, y, X_test, y_test = table("fashion", setting)
 
     def accuracy(encode: Any) -> float:
-        """The mean over ten sets of labelled rows."""
+        """The mean over ten sets of labelled rows, within each of which l2 is chosen."""
         test = encode(X_test)
         parts = (slice(at, at + _LABELS) for at in range(0, 10 * _LABELS, _LABELS))
-        fits = (sn.SoftmaxRegression(random_state=0).fit(encode(X[p]), y[p]) for p in parts)
+        grid = {"l2": [1e-3, 1e-2, 1e-1, 1, 10]}
+        search = GridSearchCV(sn.SoftmaxRegression(random_state=0), grid, cv=3)
+        fits = (search.fit(encode(X[p]), y[p]) for p in parts)
         return float(np.mean([fit.score(test, y_test) for fit in fits]))
 
     def assess(model: Any) -> Quality:

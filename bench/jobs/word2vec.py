@@ -6,7 +6,7 @@ from typing import Any
 import gensim
 
 import shallownet as sn
-from bench.harness import Job, Quality, Setting, Trial
+from bench.harness import Job, Setting, Trial
 from bench.text_data import sentences, text_file, word_quality
 
 
@@ -36,12 +36,7 @@ def _ours(params: dict[str, Any], from_file: bool, setting: Setting) -> Trial:
     text = text_file(setting) if from_file else sentences(setting)
     model = sn.Word2Vec(**params, n_threads=setting.threads, progress=False)
 
-    def assess(vectors: sn.Vectors) -> Quality:
-        keyed = gensim.models.KeyedVectors(vectors.dim)
-        keyed.add_vectors(list(vectors), vectors.matrix)
-        return word_quality(keyed, setting)
-
-    return Trial(lambda: model.fit(text).vectors_, assess)
+    return Trial(lambda: model.fit(text).vectors_, lambda v: word_quality(v.to_gensim(), setting))
 
 
 def _gensim(params: dict[str, Any], from_file: bool, setting: Setting) -> Trial:

@@ -1,5 +1,6 @@
 #include "bindings/arrays.hpp"
 #include "bindings/gil.hpp"
+#include "text/cooccurrence.hpp"
 #include "text/python_tokens.hpp"
 #include "text/tokenizer.hpp"
 
@@ -36,6 +37,23 @@ void register_corpus(py::module_& module) {
       .def(py::init<CorpusBuilder&>(), py::keep_alive<1, 2>())
       .def("add_block", &Tokenizer::add_block, py::call_guard<WithoutGil>())
       .def("end_text", &Tokenizer::end_text);
+
+  module.def("count_cooccurrences", [](py::array tokens, py::array rows, size_t size,
+                                       py::array weights, const Parallel& parallel) {
+    const auto token_view = span_of<const Token>(tokens);
+    const auto row_view = span_of<const std::int64_t>(rows);
+    const auto weight_view = span_of<const double>(weights);
+    auto counts = without_gil(
+        [&] { return CooccurrenceCounts(token_view, row_view, size, weight_view, parallel); });
+    const auto cells = static_cast<py::ssize_t>(counts.cells());
+    const py::tuple arrays =
+        py::make_tuple(py::array_t<std::int64_t>(static_cast<py::ssize_t>(size + 1)),
+                       py::array_t<std::int32_t>(cells), py::array_t<float>(cells));
+    span_of<std::int64_t>(arrays[0]).back() = cells;
+    const auto out = sparse_of<MutableSparseRows>(arrays);
+    without_gil([&] { counts.move_to(out, parallel); });
+    return arrays;
+  });
 }
 
 }  // namespace shallownet

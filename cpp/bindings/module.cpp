@@ -5,6 +5,7 @@ namespace shallownet {
 void register_engine(pybind11::module_& module);
 void register_corpus(pybind11::module_& module);
 void register_word2vec(pybind11::module_& module);
+void register_walks(pybind11::module_& module);
 void register_vectors(pybind11::module_& module);
 void register_sparse(pybind11::module_& module);
 void register_products(pybind11::module_& module);
@@ -21,6 +22,7 @@ PYBIND11_MODULE(_core, module) {
   shallownet::register_engine(module);
   shallownet::register_corpus(module);
   shallownet::register_word2vec(module);
+  shallownet::register_walks(module);
   shallownet::register_vectors(module);
   shallownet::register_sparse(module);
   shallownet::register_products(module);

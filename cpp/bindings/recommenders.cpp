@@ -49,24 +49,31 @@ std::pair<double, uint64_t> train(Kernel kernel, const FactorModel& model, const
 void register_recommenders(py::module_& module) {
   module.def(
       "train_blocks",
-      [](py::object step, std::string_view loss, py::tuple blocks, py::array rows, size_t groups,
-         size_t max_observed, uint64_t seed, std::pair<double, double> rates,
-         const Parallel& parallel) {
+      [](py::object step, std::string_view loss, py::tuple blocks, py::array rows,
+         py::array weights, size_t groups, size_t max_observed, uint64_t seed,
+         std::pair<double, double> rates, const Parallel& parallel) {
         const FactorModel model = model_of(step, loss);
-        const BlockOptions options{sparse_of(blocks), indices_of(rows), groups, max_observed, seed};
-        require(options.blocks.rows() == groups * groups &&
-                    options.rows.size() == options.blocks.columns.size() &&
-                    options.blocks.values.size() >= options.rows.size() + kCacheLineFloats,
-                "the blocks' arrays do not match");
+        const BlockOptions options{sparse_of(blocks),
+                                   indices_of(rows),
+                                   groups,
+                                   max_observed,
+                                   seed,
+                                   span_of<const float>(weights)};
+        require(
+            options.blocks.rows() == groups * groups &&
+                options.rows.size() == options.blocks.columns.size() &&
+                options.blocks.values.size() >= options.rows.size() + kCacheLineFloats &&
+                (options.weights.empty() || options.weights.size() == options.blocks.values.size()),
+            "the blocks' arrays do not match");
         return train(kernels().train_blocks, model, options, rates, parallel);
       },
-      py::kw_only(), "step"_a, "loss"_a, "blocks"_a, "rows"_a, "groups"_a, "max_observed"_a,
-      "seed"_a, "rates"_a, "parallel"_a);
+      py::kw_only(), "step"_a, "loss"_a, "blocks"_a, "rows"_a, "weights"_a, "groups"_a,
+      "max_observed"_a, "seed"_a, "rates"_a, "parallel"_a);
 
   module.def(
       "train_histories",
       [](py::object step, std::string_view loss, py::tuple labels, py::array weights,
-         py::array noise, size_t max_observed, size_t negatives, uint64_t seed,
+         py::array noise, size_t max_observed, size_t negatives, bool drops_known, uint64_t seed,
          std::pair<double, double> rates, const Parallel& parallel) {
         const FactorModel model = model_of(step, loss);
         const HistoryOptions options{sparse_of(labels),
@@ -74,7 +81,7 @@ void register_recommenders(py::module_& module) {
                                      span_of<const AliasCell, uint32_t>(noise),
                                      max_observed,
                                      negatives,
-
+                                     drops_known,
                                      model.frozen_outputs,
                                      seed};
         require(options.labels.rows() == model.input.rows &&
@@ -85,7 +92,7 @@ void register_recommenders(py::module_& module) {
         return train(kernels().train_histories, model, options, rates, parallel);
       },
       py::kw_only(), "step"_a, "loss"_a, "labels"_a, "weights"_a, "noise"_a, "max_observed"_a,
-      "negatives"_a, "seed"_a, "rates"_a, "parallel"_a);
+      "negatives"_a, "drops_known"_a, "seed"_a, "rates"_a, "parallel"_a);
 }
 
 }  // namespace shallownet

@@ -2,13 +2,11 @@
 
 #include <algorithm>
 #include <stdexcept>
-#include <utility>
-#include <vector>
+
+#include "core/counting_sort.hpp"
 
 namespace shallownet {
 namespace {
-
-constexpr size_t kEntriesPerSlice = 1 << 16;
 
 struct Entry {
   uint32_t row;
@@ -16,41 +14,12 @@ struct Entry {
   float value;
 };
 
-// Sorts entries by a key into `out`, and calls note(position, entry) for each. They come from
-// `units` units in order: list(begin, end, emit) calls emit(key, entry) for those of a range.
+// Sorts into `out`, and calls note(position, entry) for each entry.
 template <class List, class Note>
-void counting_sort(size_t units, size_t entries, MutableSparseRows out, const Parallel& parallel,
-                   List list, Note note) {
-  const size_t keys = out.rows();
-  // Each part has a counter for each key. Together they take no more room than the entries.
-  const size_t parts = parallel.threads_for(entries / std::max(keys, kEntriesPerSlice));
-  const size_t slice = kEntriesPerSlice * units / std::max<size_t>(entries, 1) + 1;
-  std::vector<std::vector<uint64_t>> cursors(parts);
-  const auto for_each_entry = [&](auto use) {
-    run_workers(parallel, parts, [&](Worker& worker) {
-      while (const auto part = worker.next_task()) {
-        cursors[*part].resize(keys + kCacheLineFloats);
-        uint64_t* const cursor = cursors[*part].data();
-        const size_t end = units * (*part + 1) / parts;
-        for (size_t at = units * *part / parts; at < end && !worker.cancelled(); at += slice) {
-          list(at, std::min(at + slice, end), [&](size_t key, Entry entry) {
-            if (key >= keys) throw std::out_of_range("a sparse index is out of range");
-            use(cursor[key]++, entry);
-          });
-        }
-      }
-    });
-  };
-
-  for_each_entry([](uint64_t, Entry) {});
-  uint64_t position = 0;
-  for (size_t key = 0; key < keys; ++key) {
-    out.offsets[key] = position;
-    for (auto& cursor : cursors) position += std::exchange(cursor[key], position);
-  }
-  out.offsets[keys] = position;
-  if (position > out.columns.size()) throw std::out_of_range("the result has too little room");
-  for_each_entry([&](uint64_t at, Entry entry) {
+void sort_entries(size_t units, size_t entries, MutableSparseRows out, const Parallel& parallel,
+                  List list, Note note) {
+  if (entries > out.columns.size()) throw std::out_of_range("the result has too little room");
+  counting_sort(units, entries, out.offsets, parallel, list, [&](uint64_t at, Entry entry) {
     out.columns[at] = entry.column;
     out.values[at] = entry.value;
     note(at, entry);
@@ -68,7 +37,7 @@ void group_by_row(std::span<const uint32_t> rows, std::span<const uint32_t> colu
       emit(rows[at], Entry{rows[at], columns[at], values.empty() ? 1 : values[at]});
     }
   };
-  counting_sort(rows.size(), rows.size(), out, parallel, list, kNoNote);
+  sort_entries(rows.size(), rows.size(), out, parallel, list, kNoNote);
 }
 
 void transpose(SparseRows matrix, MutableSparseRows out, const Parallel& parallel) {
@@ -80,7 +49,7 @@ void transpose(SparseRows matrix, MutableSparseRows out, const Parallel& paralle
       }
     }
   };
-  counting_sort(matrix.offsets.back(), matrix.offsets.back(), out, parallel, list, kNoNote);
+  sort_entries(matrix.offsets.back(), matrix.offsets.back(), out, parallel, list, kNoNote);
 }
 
 void merge_repeats(MutableSparseRows matrix, bool add_up, const Parallel& parallel) {
@@ -114,8 +83,8 @@ void cut_into_blocks(SparseRows matrix, const Grid& grid, MutableSparseRows bloc
       }
     }
   };
-  counting_sort(matrix.rows(), matrix.offsets.back(), blocks, parallel, list,
-                [&](uint64_t at, Entry entry) { rows[at] = entry.row; });
+  sort_entries(matrix.rows(), matrix.offsets.back(), blocks, parallel, list,
+               [&](uint64_t at, Entry entry) { rows[at] = entry.row; });
 }
 
 }  // namespace shallownet

@@ -9,6 +9,7 @@
 #include "core/sparse.hpp"
 #include "core/top_matches.hpp"
 #include "core/views.hpp"
+#include "graphs/walks.hpp"
 #include "kernels/dense.hpp"
 #include "kernels/linear.hpp"
 #include "text/token.hpp"
@@ -51,6 +52,7 @@ struct FactorModel {
   HotRows hot_inputs = {};
   HotRows hot_outputs = {};
   bool pool_inputs = false;  // one hidden vector, the inputs' mean, in place of one for each input
+  std::span<const bool> frozen_inputs = {};  // for each row, or none
 
   // With labelled examples only.
   std::span<const float> input_l2 = {};  // for each row
@@ -74,6 +76,7 @@ struct WindowOptions {
   size_t max_inputs;  // a wider window becomes several examples
   size_t negatives;   // 0 sets each centre against the whole vocabulary
   uint64_t seed;
+  const Walks* walks;  // in place of the tokens, with nodes for words; or null
 };
 
 // The most observed entries that an example may have.
@@ -85,6 +88,7 @@ struct BlockOptions {
   size_t groups;
   size_t max_observed;
   uint64_t seed;
+  std::span<const float> weights;  // of the entries' losses, laid out like the values; or none
 };
 
 struct HistoryOptions {
@@ -93,6 +97,7 @@ struct HistoryOptions {
   std::span<const AliasCell> noise;  // over the columns
   size_t max_observed;
   size_t negatives;       // draws for each observed entry
+  bool drops_known;       // a draw that the row has
   bool independent_rows;  // a row's examples do not depend on the other rows
   uint64_t seed;
 };
@@ -109,6 +114,8 @@ struct LeastSquares {
 
 inline constexpr size_t kPanelItems = 64;
 
+enum class Metric { kDot, kCosine, kEuclidean };
+
 struct TopSearch {
   ConstMatrix queries;
   std::span<const float> panels;    // each is the transpose of kPanelItems items' vectors
@@ -118,6 +125,11 @@ struct TopSearch {
   std::span<const uint32_t> denied;             // sorted items that no query gets
   SparseRows excluded;                          // with sorted rows
   std::span<const std::int32_t> excluded_rows;  // for each query, or none
+
+  // Without panels, they are made on the way from these rows, and the items are in rising order.
+  ConstMatrix rows = {};
+  Metric metric = Metric::kDot;
+  std::span<const float> centre = {};
 };
 
 // Each query has n slots, of which it fills the leading ones, best first.

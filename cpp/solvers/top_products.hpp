@@ -1,19 +1,23 @@
 #pragma once
 
 #include "simd/product.hpp"
+#include "solvers/panels.hpp"
 
 namespace shallownet::SN_ISA {
 
 // Finds the n items of highest dot product with each query, exactly.
 //
 // A panel of items is scored against a block of queries at a time, so no more scores than that ever
-// exist. Items come longest first, and q . v <= |q| |v|: a query leaves the search once no later
-// item can beat its n-th best.
+// exist. Where items come longest first, as q . v <= |q| |v|: a query leaves the search once no
+// later item can beat its n-th best.
 class PanelScan {
  public:
   static constexpr size_t kBlock = 16 * kProductRows;
+  // A panel that is made on the way must serve more queries.
+  static constexpr size_t kMostQueries = 6 * kBlock;
 
-  explicit PanelScan(const TopSearch& search) : search_(search), scores_(kBlock * kPanelItems) {}
+  explicit PanelScan(const TopSearch& search)
+      : search_(search), maker_(search), scores_(kBlock * kPanelItems) {}
 
   // For `count` queries from `first`, over the panels `shard`, `shard + shards`, and so on. A
   // match's row is the item's position in the panels.
@@ -29,23 +33,30 @@ class PanelScan {
       const double reach = std::sqrt(square) * (1 + 2e-7 * static_cast<double>(dim + 4));
       active_[i] = {&tops[i], excluded_for(first + i), static_cast<float>(reach)};
     }
-    for (size_t panel = shard, done = 1; panel < search_.longest.size() && count > 0;
-         panel += shards, ++done) {
-      if (done % 64 == 0 && worker.cancelled()) break;
-      for (size_t i = count; i-- > 0;) {
-        highest_[i] = splat(-std::numeric_limits<float>::infinity());
+    const size_t panels = ceil_div(search_.items.size(), kPanelItems);
+    for (size_t panel = shard, done = 1; panel < panels && count > 0; panel += shards, ++done) {
+      if (done % 16 == 0 && worker.cancelled()) break;
+      for (size_t i = search_.longest.empty() ? 0 : count; i-- > 0;) {
         if (active_[i].reach * search_.longest[panel] > active_[i].top->bar()) continue;
         active_[i] = active_[--count];
         vectors_[i] = vectors_[count];
       }
-      const float* const cells = search_.panels.data() + panel * dim * kPanelItems;
-      multiply({vectors_, count}, {cells, dim, kPanelItems, kPanelItems},
-               [&](size_t i, size_t j, Vec scores) {
-                 store(scores_.data() + i * kPanelItems + j, scores);
-                 highest_[i] = max(scores, highest_[i]);
-               });
-      for (size_t i = 0; i < count; ++i) {
-        if (any(highest_[i] > active_[i].top->bar())) offer(i, panel * kPanelItems);
+      const float* const cells = search_.panels.empty()
+                                     ? maker_.make(panel)
+                                     : search_.panels.data() + panel * dim * kPanelItems;
+      for (size_t begin = 0; begin < count; begin += kBlock) {
+        const size_t size = std::min(kBlock, count - begin);
+        std::fill_n(highest_, size, splat(-std::numeric_limits<float>::infinity()));
+        multiply({vectors_ + begin, size}, {cells, dim, kPanelItems, kPanelItems},
+                 [&](size_t i, size_t j, Vec scores) {
+                   store(scores_.data() + i * kPanelItems + j, scores);
+                   highest_[i] = max(scores, highest_[i]);
+                 });
+        for (size_t i = 0; i < size; ++i) {
+          const Query& query = active_[begin + i];
+          if (any(highest_[i] > query.top->bar()))
+            offer(query, scores_.data() + i * kPanelItems, panel * kPanelItems);
+        }
       }
     }
     return tops;
@@ -63,9 +74,7 @@ class PanelScan {
     return search_.excluded.columns_of(static_cast<size_t>(search_.excluded_rows[query]));
   }
 
-  void offer(size_t i, size_t first_position) {
-    const Query& query = active_[i];
-    const float* const scores = scores_.data() + i * kPanelItems;
+  void offer(const Query& query, const float* scores, size_t first_position) {
     const size_t count = std::min(kPanelItems, search_.items.size() - first_position);
     for (size_t part = 0; part < count; part += kLanes) {
       for (uint32_t lanes = lane_bits(load(scores + part) > query.top->bar()); lanes;
@@ -92,10 +101,11 @@ class PanelScan {
   static SN_INLINE bool any(IntVec mask) { return lane_bits(mask) != 0; }
 
   const TopSearch& search_;
+  PanelMaker maker_;
   AlignedFloats scores_;
   Vec highest_[kBlock];
-  const float* vectors_[kBlock];
-  Query active_[kBlock];
+  const float* vectors_[kMostQueries];
+  Query active_[kMostQueries];
 };
 
 inline void top_products(const TopSearch& search, TopLists lists, const Parallel& parallel) {
@@ -108,16 +118,22 @@ inline void top_products(const TopSearch& search, TopLists lists, const Parallel
   };
   // Threads share out the queries or, if those are few, the panels.
   constexpr size_t kCellsPerShard = 1 << 19;
-  const size_t queries = search.queries.rows, blocks = ceil_div(queries, PanelScan::kBlock);
-  const size_t shards = parallel.threads_for(
-      std::min(parallel.threads / std::max<size_t>(blocks, 1),
-               search.panels.size() * ceil_div(queries, kProductRows) / kCellsPerShard));
+  const size_t queries = search.queries.rows;
+  const size_t block = search.panels.empty()
+                           ? std::clamp(round_up(ceil_div(queries, parallel.threads), kProductRows),
+                                        PanelScan::kBlock, PanelScan::kMostQueries)
+                           : PanelScan::kBlock;
+  const size_t blocks = ceil_div(queries, block),
+               cells = search.items.size() * search.queries.columns;
+  const size_t shards =
+      parallel.threads_for(std::min(parallel.threads / std::max<size_t>(blocks, 1),
+                                    cells * ceil_div(queries, kProductRows) / kCellsPerShard));
   std::vector<TopMatches> parts(shards > 1 ? queries * shards : 0, TopMatches(0));
   run_workers(parallel, blocks * shards, [&](Worker& worker) {
     PanelScan scan(search);
     while (const auto task = worker.next_task()) {
-      const size_t first = *task / shards * PanelScan::kBlock, shard = *task % shards;
-      const size_t count = std::min(PanelScan::kBlock, queries - first);
+      const size_t first = *task / shards * block, shard = *task % shards;
+      const size_t count = std::min(block, queries - first);
       std::vector<TopMatches> tops = scan.scan(first, count, shard, shards, worker);
       for (size_t i = 0; i < count && !worker.cancelled(); ++i) {
         if (shards == 1) {

@@ -54,10 +54,12 @@ class BlockSource {
       } while (++at < stop && rows[at] == rows[first]);
       sink.expect_input(rows[std::min(at + kLookAhead, end - 1)], 1);
       const size_t size = at - first;
-      const LabelledExample example{std::span<const uint32_t, 1>(rows + first, 1),
-                                    {columns + first, size},
-                                    size,
-                                    options_.blocks.values.data() + first};
+      const LabelledExample example{
+          std::span<const uint32_t, 1>(rows + first, 1),
+          {columns + first, size},
+          size,
+          options_.blocks.values.data() + first,
+          options_.weights.empty() ? nullptr : options_.weights.data() + first};
       if (!sink.train(example)) return false;
     }
     return true;

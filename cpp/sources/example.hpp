@@ -23,6 +23,7 @@ struct LabelledExample {
   std::span<const uint32_t> outputs;
   size_t observed;
   const float* labels;
+  const float* weights = nullptr;  // likewise, of an element-wise loss; null means ones
 };
 
 struct ExampleSize {

@@ -7,7 +7,8 @@ namespace shallownet::SN_ISA {
 
 // The rows of a sparse matrix, each shuffled and cut into examples of a few observed entries. For
 // each of those an example draws some columns from the noise distribution, as negatives with label
-// 0. A draw that the row has is dropped and not repeated, so sampling ends even in a full row.
+// 0. A draw that the row has may be dropped, and is not repeated, so sampling ends even in a full
+// row.
 //
 // An entry of weight w is taken w times, rounded at random. One step w times as long could diverge.
 class HistorySource {
@@ -109,7 +110,7 @@ class HistorySource {
   }
 
   void mark(size_t row, bool present) {
-    if (options_.negatives == 0) return;
+    if (options_.negatives == 0 || !options_.drops_known) return;
     for (const uint32_t column : options_.labels.columns_of(row)) in_row_[column] = present;
   }
 

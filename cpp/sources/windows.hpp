@@ -3,23 +3,27 @@
 #include "sources/corpus.hpp"
 #include "sources/example.hpp"
 #include "sources/negatives.hpp"
+#include "sources/walk_stretches.hpp"
 
 namespace shallownet::SN_ISA {
 
-// The source of word2vec. Each token is a centre in turn. The inputs are the tokens within a
-// reach of it, drawn from 1 .. window, in its sentence. The outputs are the centre, which is the
-// target, and either a few negatives from the noise distribution or all other rows.
+// The source of word2vec and node2vec. Each token is a centre in turn. The inputs are the tokens
+// within a reach of it, drawn from 1 .. window, in its sentence. The outputs are the centre, which
+// is the target, and either a few negatives from the noise distribution or all other rows.
 //
 // The inputs share their negatives, which turns a window into three small matrix products.
 class WindowSource {
  public:
   using Options = WindowOptions;
 
-  static size_t count_tasks(const Options& options) { return CorpusStretches::count(options); }
+  static size_t count_tasks(const Options& options) {
+    return options.walks ? WalkStretches::count(*options.walks) : CorpusStretches::count(options);
+  }
 
   explicit WindowSource(const Options& options)
       : options_(options),
-        stretches_(options),
+        corpus_(options),
+        walks_(options),
         negatives_(options.noise, options.negatives),
         context_(2 * options.window),
         outputs_(options.negatives > 0 ? 1 + options.negatives : options.noise.size()) {
@@ -32,7 +36,7 @@ class WindowSource {
 
   template <class Sink>
   void feed(size_t task, Sink& sink) {
-    stretches_.read(task, stretch_);
+    options_.walks ? walks_.read(task, stretch_) : corpus_.read(task, stretch_);
     Random random = Random(options_.seed).fork(2 + task);
     negatives_.restart(Random(random.next()));
     const Token* const tokens = stretch_.tokens.data();
@@ -85,7 +89,8 @@ class WindowSource {
   }
 
   const Options& options_;
-  CorpusStretches stretches_;
+  CorpusStretches corpus_;
+  WalkStretches walks_;
   NegativeRing negatives_;
   Stretch stretch_;
   std::vector<uint32_t> context_;

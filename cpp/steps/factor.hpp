@@ -31,6 +31,7 @@ class FactorStep {
         v_(largest.outputs),
         mean_(width_),
         hidden_change_(max_hidden_ * width_),
+        frozen_inputs_(model.frozen_inputs),
         judge_(max_hidden_ * largest.outputs),
         update_(model, largest) {}
 
@@ -56,6 +57,7 @@ class FactorStep {
     backpropagate<kSingle>(H, V, G, width_, hidden_change_.data(), update_.move_outputs());
 
     for (size_t i = 0; i < U.count; ++i) {
+      if (!frozen_inputs_.empty() && frozen_inputs_[example.inputs[i]]) continue;
       float* const row = U.row[i];
       const float* const change = hidden_change_.data() + (Pooled ? 0 : i * width_);
       const auto move = update_.move_inputs().row(i);
@@ -91,6 +93,7 @@ class FactorStep {
   AlignedFloats mean_;
   float* const mean_row_ = mean_.data();
   AlignedFloats hidden_change_;
+  std::span<const bool> frozen_inputs_;
   Judge judge_;
   Update update_;
 };

@@ -15,10 +15,13 @@ concept JudgesLabels = ElementWise<Loss> || Pairwise<Loss>;
 
 // Overwrites the scores with `rate` times their mistakes, and returns the summed loss.
 template <ElementWise Loss>
-SN_INLINE float judge_each(float* scores, const float* labels, size_t count, float rate) {
+SN_INLINE float judge_each(float* scores, const float* labels, size_t count, float rate,
+                           const float* weights = nullptr) {
   Vec total{};
   for (size_t at = 0; at < count; at += kLanes) {
-    const Judgement judgement = Loss::judge(load(scores + at), load(labels + at));
+    Judgement judgement = Loss::judge(load(scores + at), load(labels + at));
+    if (weights)
+      judgement = {judgement.value * load(weights + at), judgement.mistake * load(weights + at)};
     total += where(first_lanes(count - at), judgement.value);
     store(scores + at, rate * judgement.mistake);
   }
@@ -95,7 +98,8 @@ class LabelJudge {
       scale(scores(), count, rate);
       return {total, example.observed};
     } else {
-      return {judge_each<Loss>(scores(), example.labels, count, rate), example.observed};
+      return {judge_each<Loss>(scores(), example.labels, count, rate, example.weights),
+              example.observed};
     }
   }
 

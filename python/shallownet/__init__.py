@@ -9,6 +9,14 @@ from shallownet.engine.errors import DivergenceError, NotFittedError
 
 if TYPE_CHECKING:
     from shallownet import metrics as metrics
+    from shallownet.counts.cooccurrence import Cooccurrence as Cooccurrence
+    from shallownet.counts.cooccurrence import cooccurrence as cooccurrence
+    from shallownet.counts.glove import GloVe as GloVe
+    from shallownet.counts.logistic import CooccurrenceLogistic as CooccurrenceLogistic
+    from shallownet.counts.svd import CooccurrenceSVD as CooccurrenceSVD
+    from shallownet.graphs.graph import Graph as Graph
+    from shallownet.graphs.node2vec import DeepWalk as DeepWalk
+    from shallownet.graphs.node2vec import Node2Vec as Node2Vec
     from shallownet.interactions.interactions import Interactions as Interactions
     from shallownet.layers.autoencoder import Autoencoder as Autoencoder
     from shallownet.linear.base import LinearModel as LinearModel
@@ -32,6 +40,7 @@ if TYPE_CHECKING:
     from shallownet.subspace.models import SVDAutoencoder as SVDAutoencoder
     from shallownet.text.corpus import Corpus as Corpus
     from shallownet.text.word2vec import Word2Vec as Word2Vec
+    from shallownet.vectors.transformer import MeanVectors as MeanVectors
     from shallownet.vectors.vectors import Vectors as Vectors
 
 # A family is imported when first used, so that no program pays for another's dependencies.
@@ -39,9 +48,15 @@ _HOMES = {
     "ALS": "recommenders.als",
     "Autoencoder": "layers.autoencoder",
     "BPR": "recommenders.sampled",
+    "Cooccurrence": "counts.cooccurrence",
+    "CooccurrenceLogistic": "counts.logistic",
+    "CooccurrenceSVD": "counts.svd",
     "Corpus": "text.corpus",
     "DeepMF": "recommenders.deep",
+    "DeepWalk": "graphs.node2vec",
     "FisherDiscriminant": "linear.fisher",
+    "GloVe": "counts.glove",
+    "Graph": "graphs.graph",
     "Interactions": "interactions.interactions",
     "LinearModel": "linear.base",
     "LinearRegression": "linear.regression",
@@ -49,6 +64,8 @@ _HOMES = {
     "LogisticMF": "recommenders.sampled",
     "LogisticRegression": "linear.classifiers",
     "MatrixFactorization": "recommenders.ratings",
+    "MeanVectors": "vectors.transformer",
+    "Node2Vec": "graphs.node2vec",
     "PCA": "subspace.models",
     "Perceptron": "linear.classifiers",
     "Recommendations": "recommenders.results",
@@ -59,6 +76,7 @@ _HOMES = {
     "Vectors": "vectors.vectors",
     "WidrowHoff": "linear.classifiers",
     "Word2Vec": "text.word2vec",
+    "cooccurrence": "counts.cooccurrence",
     "load": "storage.saving",
 }
 

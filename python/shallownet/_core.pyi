@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from shallownet.engine.rows import Rows
 from shallownet.engine.sparse import Floats, Indices, SparseRows
 from shallownet.engine.tables import Table
+from shallownet.graphs.walks import Walks
 from shallownet.layers.network import Layer, Network
 from shallownet.layers.trainer import Reconstruction
 from shallownet.linear.plans import Plan
@@ -71,7 +72,23 @@ def train_windows(
     seed: int,
     rates: tuple[float, float],
     parallel: Parallel,
+    walks: Walks | None = None,
+    frozen: NDArray[np.bool_] | None = None,
 ) -> tuple[float, int]: ...
+def count_cooccurrences(
+    tokens: NDArray[np.uint32],
+    rows: NDArray[np.int64],
+    size: int,
+    weights: NDArray[np.float64],
+    parallel: Parallel,
+    /,
+) -> tuple[NDArray[np.int64], Indices, Floats]: ...
+def prepare_walks(
+    graph: SparseRows, parallel: Parallel, /
+) -> tuple[NDArray[np.uint32], NDArray[np.float64]]: ...
+def generate_walks(
+    walks: Walks, seed: int, first: int, count: int, parallel: Parallel, /
+) -> Indices: ...
 def nearest(
     matrix: NDArray[np.float32], direction: NDArray[np.float32], n: int, parallel: Parallel, /
 ) -> list[tuple[int, float]]: ...
@@ -104,6 +121,7 @@ def train_blocks(
     loss: str,
     blocks: SparseRows,
     rows: Indices,
+    weights: Floats,
     groups: int,
     max_observed: int,
     seed: int,
@@ -119,6 +137,7 @@ def train_histories(
     noise: NDArray[np.uint32],
     max_observed: int,
     negatives: int,
+    drops_known: bool,
     seed: int,
     rates: tuple[float, float],
     parallel: Parallel,
@@ -146,6 +165,24 @@ def top_products(
     items: Indices,
     n: int,
     denied: Indices,
+    excluded: SparseRows,
+    excluded_rows: Indices,
+    parallel: Parallel,
+    /,
+) -> tuple[Indices, Floats, Indices]: ...
+
+class Metric:
+    DOT: Metric
+    COSINE: Metric
+    EUCLIDEAN: Metric
+
+def top_rows(
+    queries: Floats,
+    matrix: Floats,
+    items: Indices,
+    metric: Metric,
+    centre: Floats,
+    n: int,
     excluded: SparseRows,
     excluded_rows: Indices,
     parallel: Parallel,

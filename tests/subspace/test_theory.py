@@ -212,3 +212,11 @@ def test_a_few_rows_get_the_same_codes(form):
     X = decaying(300, 600, decay=0.98)
     model = sn.PCA(60, whiten=True).fit(X)
     np.testing.assert_allclose(model.transform(form(X[:2])), model.transform(X)[:2], atol=1e-4)
+
+
+@pytest.mark.parametrize(("decay", "solver"), [(0.8, "power"), (0.999, "direct")])
+def test_a_few_components_of_tall_data_are_exact_either_way(decay, solver):
+    X = decaying(3000, 700, decay=decay)
+    model = sn.PCA(2).fit(X)
+    assert model.solver_ == solver
+    np.testing.assert_allclose(model.components_, lapack(X, 2, True)[1], atol=2e-5)

@@ -37,6 +37,13 @@ class SparseRows(NamedTuple):
     def row_of_each_entry(self) -> Indices:
         return np.repeat(np.arange(self.n_rows, dtype=np.int32), self.row_lengths())
 
+    def to_scipy(self, n_columns: int) -> Any:
+        """A CSR array that shares the columns and the values."""
+        from scipy.sparse import csr_array
+
+        offsets = self.offsets.astype(np.int32) if len(self.columns) < 2**31 else self.offsets
+        return csr_array((self.values, self.columns, offsets), (self.n_rows, n_columns))
+
     def transposed(self, n_columns: int, parallel: _core.Parallel) -> "SparseRows":
         result = SparseRows.allocate(n_columns, len(self.columns))
         _core.transpose(self, result, parallel)

@@ -78,7 +78,7 @@ class IterativeModel(Model):
     patience: c.OptionalCount = 3
     warm_start: c.Flag = False
     callback: Annotated[Callable[[Any], object] | None, c.CALLABLE, c.NONE] = None
-    random_state: Annotated[Any, c.integer(0), c.GENERATOR, c.NONE] = None
+    random_state: c.Seed = None
     deterministic: c.Switch = "auto"
     n_threads: c.Threads = None
     progress: c.Switch = "auto"
@@ -140,6 +140,12 @@ def _entropy(random_state: Any) -> int:
     if isinstance(random_state, np.random.Generator | np.random.RandomState):
         return int.from_bytes(random_state.bytes(16))
     return _next_seed(np.random.default_rng(random_state))
+
+
+def seed_of(random_state: Any) -> int:
+    """For a function that draws once."""
+    c.check("random_state", random_state, c.Seed)
+    return _entropy(random_state) % 2**63
 
 
 def _next_seed(seeds: np.random.Generator) -> int:

@@ -6,16 +6,17 @@ import narwhals
 
 from shallownet.interactions.roles import (
     EARLIEST_TIMESTAMP,
+    INTERACTIONS,
     Kind,
+    Naming,
     Roles,
     assign_roles,
-    is_column_name,
 )
 
 
-def frame_columns(frame: Any, roles: Roles) -> dict[str, Any]:
+def frame_columns(frame: Any, roles: Roles, naming: Naming = INTERACTIONS) -> dict[str, Any]:
     if hasattr(frame, "reset_index"):
-        frame = _with_its_index(frame)
+        frame = _with_its_index(frame, naming)
     table = narwhals.from_native(frame)
     if not isinstance(table, narwhals.DataFrame):
         raise TypeError("this data frame is lazy: collect it first")
@@ -28,18 +29,18 @@ def frame_columns(frame: Any, roles: Roles) -> dict[str, Any]:
             return "number"
         return "time" if column.dtype in (narwhals.Datetime, narwhals.Date) else "text"
 
-    positions = assign_roles(table.columns, roles, kind_of)
+    positions = assign_roles(table.columns, roles, kind_of, naming)
     return {role: table[:, at].to_native() for role, at in positions.items()}
 
 
-def _with_its_index(frame: Any) -> Any:
+def _with_its_index(frame: Any, naming: Naming) -> Any:
     """pandas keeps columns in the index after groupby and set_index."""
     levels = [name for name in frame.index.names if name is not None]
     labelled = frame.columns.name is not None or (not levels and frame.index.dtype.kind == "O")
-    if labelled and sum(map(is_column_name, frame.columns)) < 2:
+    if labelled and sum(map(naming.knows, frame.columns)) < 2:
         raise ValueError(
-            "this data frame looks like a matrix with a column for each item: pass "
-            "frame.stack().dropna().reset_index()"
+            f"this data frame looks like a matrix with a column for each {naming.nouns['item']}: "
+            "pass frame.stack().dropna().reset_index()"
         )
     new = [name for name in levels if name not in frame.columns]
     return frame.reset_index(new) if new else frame

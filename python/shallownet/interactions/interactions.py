@@ -20,11 +20,7 @@ from shallownet.storage.files import FilePath
 _Share = Annotated[
     float, c.Constraint("a number between 0 and 1", lambda x: c.POSITIVE.accepts(x) and x < 1)
 ]
-_Separator = Annotated[
-    str | None, c.Constraint("a string", lambda x: isinstance(x, str) and x != ""), c.NONE
-]
-_Decimal = Annotated[Literal[".", ","] | None, c.one_of(".", ","), c.NONE]
-_IdType = Annotated[type[str] | None, c.Constraint("str", lambda x: x is str), c.NONE]
+IdType = Annotated[type[str] | None, c.Constraint("str", lambda x: x is str), c.NONE]
 
 
 class Interactions:
@@ -122,10 +118,10 @@ class Interactions:
         item: Choice = AUTO,
         value: Choice = AUTO,
         time: Choice = AUTO,
-        separator: _Separator = None,
+        separator: str | None = None,
         header: c.OptionalFlag = None,
-        decimal: _Decimal = None,
-        id_type: _IdType = None,
+        decimal: Literal[".", ","] | None = None,
+        id_type: IdType = None,
         encoding: c.Encoding = "utf-8",
     ) -> Self:
         """From a CSV, TSV, MovieLens or Parquet file, plain or in .gz, .bz2 or .xz.
@@ -134,23 +130,12 @@ class Interactions:
         value, time. `separator`, `header` and the `decimal` mark are recognized unless given.
         A text column of ids becomes integers if each is written as one, unless `id_type=str`.
         """
-        from pyarrow import ArrowException
+        from shallownet.interactions.reader import TextOptions, reading
 
-        from shallownet.interactions.reader import TextOptions, read_table
-
-        c.check("separator", separator, _Separator)
-        c.check("header", header, c.OptionalFlag)
-        c.check("decimal", decimal, _Decimal)
-        c.check("id_type", id_type, _IdType)
-        c.check("encoding", encoding, c.Encoding)
+        c.check("id_type", id_type, IdType)
         options = TextOptions(separator, header, decimal, encoding)
-        try:
-            asked = Roles(user, item, value, time)
-            table, roles = run_interruptibly(lambda: read_table(path, asked, options))
+        with reading(path, Roles(user, item, value, time), options) as (table, roles):
             data = cls.from_frame(table, **roles._asdict())
-        except (ValueError, ArrowException) as error:
-            named = os.fspath(path) in str(error)
-            raise ValueError(error if named else f"cannot read {path}: {error}") from None
         if id_type is str:
             data._users, data._items = data._users.as_strings(), data._items.as_strings()
         return data

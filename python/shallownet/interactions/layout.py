@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from shallownet.interactions.roles import EARLIEST_TIMESTAMP, Kind, is_column_name, is_id_name
+from shallownet.interactions.roles import EARLIEST_TIMESTAMP, Kind, Naming, is_id_name
 
 # In order of preference. " " stands for any run of spaces and tabs.
 _SEPARATORS = ("::", "\t", ";", ",", "|", " ")
@@ -36,7 +36,9 @@ def _kind_of_cell(cell: str) -> Kind:
     return "number" if _NUMBER.fullmatch(cell) or cell.lower() in ("true", "false") else "text"
 
 
-def detect_layout(lines: list[str], separator: str | None, header: bool | None) -> Layout:
+def detect_layout(
+    lines: list[str], separator: str | None, header: bool | None, naming: Naming
+) -> Layout:
     tables = {each: _split(lines, each) for each in ([separator] if separator else _SEPARATORS)}
     fit = {each: _usual_width(rows) for each, rows in tables.items()}
     most = max(count for _, count in fit.values())
@@ -44,12 +46,13 @@ def detect_layout(lines: list[str], separator: str | None, header: bool | None) 
         found = next((line for line in lines if line.strip()), None)
         if found is None:
             raise ValueError("it is empty")
-        raise ValueError(f"no separator divides a line like {found[:60]!r} into user and item")
+        pair = " and ".join(naming.nouns[role] for role in ("user", "item"))
+        raise ValueError(f"no separator divides a line like {found[:60]!r} into {pair}")
     separator = next(each for each, (_, count) in fit.items() if count >= 0.6 * most)
     rows, width = tables[separator], fit[separator][0]
 
     full = [at for at, row in enumerate(rows) if len(row) == width and _filled(row) >= 2]
-    first = next((at for at in full[:20] if sum(map(is_column_name, rows[at])) >= 2), full[0])
+    first = next((at for at in full[:20] if sum(map(naming.knows, rows[at])) >= 2), full[0])
     if header is False:
         first = full[0]
     below = [rows[at] for at in full if at > first]
@@ -57,7 +60,7 @@ def detect_layout(lines: list[str], separator: str | None, header: bool | None) 
         if _filled(row) >= 2 and below and _is_data(row, below):
             raise ValueError(f"line {at + 1} does not match the columns of the lines below it")
     if header is None:
-        header = _is_header(rows[first], below)
+        header = _is_header(rows[first], below, naming)
     if header:
         return Layout(separator, first + 1, rows[first], below)
     return Layout(separator, first, list(range(width)), [rows[first], *below])
@@ -95,9 +98,9 @@ def _is_data(row: list[str], below: list[list[str]]) -> bool:
     return bool(numeric) and all(_NUMBER.fullmatch(row[at]) for at in numeric)
 
 
-def _is_header(row: list[str], below: list[list[str]]) -> bool:
+def _is_header(row: list[str], below: list[list[str]], naming: Naming) -> bool:
     recurs = any(cell == other[at] for other in below for at, cell in enumerate(row))
-    if not recurs and sum(map(is_column_name, row)) >= 2:
+    if not recurs and sum(map(naming.knows, row)) >= 2:
         return True
     if any(_NUMBER.fullmatch(cell) for cell in row):
         return False

@@ -1,12 +1,13 @@
 """The columns of a CSV, TSV, MovieLens or Parquet file, read by Arrow."""
 
 import io
+import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -14,13 +15,19 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
-from shallownet.engine.threads import count_threads
+from shallownet.engine import constraints as c
+from shallownet.engine.threads import count_threads, run_interruptibly
 from shallownet.interactions.layout import Layout, detect_layout
-from shallownet.interactions.roles import AUTO, Roles, assign_roles
+from shallownet.interactions.roles import AUTO, INTERACTIONS, Naming, Roles, assign_roles
 from shallownet.storage.files import FilePath, decode_blocks, read_blocks
 
 _SAMPLE_BYTES = 1 << 15
 _ANY_SEPARATOR = b"\x1f"  # stands in for one that Arrow does not take
+
+
+_Separator = Annotated[
+    str | None, c.Constraint("a string", lambda x: isinstance(x, str) and x != ""), c.NONE
+]
 
 
 class TextOptions(NamedTuple):
@@ -28,9 +35,25 @@ class TextOptions(NamedTuple):
     header: bool | None
     decimal: str | None
     encoding: str
+    naming: Naming = INTERACTIONS
+    rewrite: Callable[[bytes], bytes] = bytes  # the whole text, before it is parsed
 
 
-def read_table(path: FilePath, roles: Roles, options: TextOptions) -> tuple[Any, Roles]:
+@contextmanager
+def reading(path: FilePath, roles: Roles, options: TextOptions) -> Iterator[tuple[Any, Roles]]:
+    """Yields what `_read_table` returns. Any error about the table comes to name the file."""
+    c.check("separator", options.separator, _Separator)
+    c.check("header", options.header, c.OptionalFlag)
+    c.check("decimal", options.decimal, Annotated[Any, c.one_of(".", ","), c.NONE])
+    c.check("encoding", options.encoding, c.Encoding)
+    try:
+        yield run_interruptibly(lambda: _read_table(path, roles, options))
+    except (ValueError, pa.ArrowException) as error:
+        named = os.fspath(path) in str(error)
+        raise ValueError(error if named else f"cannot read {path}: {error}") from None
+
+
+def _read_table(path: FilePath, roles: Roles, options: TextOptions) -> tuple[Any, Roles]:
     """An Arrow table, and the roles of its columns as far as they are settled."""
     blocks = read_blocks(path)
     first = next(blocks, b"")
@@ -42,7 +65,7 @@ def read_table(path: FilePath, roles: Roles, options: TextOptions) -> tuple[Any,
         return pyarrow.parquet.ParquetFile(source).read(), roles
     for text in decode_blocks(chain([first], blocks), options.encoding, path):
         content.write(text.encode())
-    columns = _text_columns(content.getvalue(), roles, options)
+    columns = _text_columns(options.rewrite(content.getvalue()), roles, options)
     settled = {role: role if role in columns else None for role in Roles._fields}
     return pa.table(columns), Roles(**settled | ({"time": AUTO} if roles.time == AUTO else {}))
 
@@ -54,15 +77,18 @@ def _text_columns(content: bytes, roles: Roles, options: TextOptions) -> dict[st
         lines.pop()
     texts = [line.decode(errors="ignore").rstrip("\r\n") for line in lines]
     named = any(isinstance(choice, str) and choice != AUTO for choice in roles)
-    layout = detect_layout(texts, options.separator, True if named else options.header)
+    layout = detect_layout(
+        texts, options.separator, True if named else options.header, options.naming
+    )
     if not layout.sample:
         raise ValueError("it is empty below its header")
-    positions = assign_roles(layout.names, roles, layout.kind_of)
-    cells = _parse(content, sum(map(len, lines[: layout.preamble])), layout, positions)
+    positions = assign_roles(layout.names, roles, layout.kind_of, options.naming)
+    nouns = options.naming.nouns
+    cells = _parse(content, sum(map(len, lines[: layout.preamble])), layout, positions, nouns)
 
     def convert(role: str) -> Any:
         if role == "value":
-            return _numbers(cells[role], options.decimal, layout.separator == ";")
+            return _numbers(cells[role], options.decimal, layout.separator == ";", nouns[role])
         return cells[role] if role == "time" else _ids(cells[role])
 
     return _for_each(list(cells), convert)
@@ -74,7 +100,9 @@ def _for_each(roles: list[str], work: Callable[[str], Any]) -> dict[str, Any]:
         return dict(zip(roles, pool.map(work, roles), strict=True))
 
 
-def _parse(content: bytes, skip: int, layout: Layout, positions: dict[str, int]) -> dict[str, Any]:
+def _parse(
+    content: bytes, skip: int, layout: Layout, positions: dict[str, int], nouns: dict[str, Any]
+) -> dict[str, Any]:
     """The wanted columns as trimmed strings, without the rows that have nothing in them."""
     separator = layout.separator.encode()
     if separator == b" ":
@@ -117,8 +145,10 @@ def _parse(content: bytes, skip: int, layout: Layout, positions: dict[str, int])
     for role in cells.keys() - {"time"}:
         if (lacking := blank[role] & ~empty).any():
             at = int(np.argmax(lacking))
-            row = ", ".join(f"{name} {column[at].as_py()!r}" for name, column in cells.items())
-            raise ValueError(f"row {at + 1} of the data has no {role}: {row}")
+            row = ", ".join(
+                f"{nouns[name]} {column[at].as_py()!r}" for name, column in cells.items()
+            )
+            raise ValueError(f"row {at + 1} of the data has no {nouns[role]}: {row}")
     return {role: column.filter(~empty) for role, column in cells.items()}
 
 
@@ -148,7 +178,7 @@ def _all_match(cells: Any, pattern: str) -> bool:
     return bool(pc.all(pc.match_substring_regex(cells, pattern)).as_py())
 
 
-def _numbers(cells: Any, decimal: str | None, semicolons: bool) -> Any:
+def _numbers(cells: Any, decimal: str | None, semicolons: bool, noun: str) -> Any:
     """Files with semicolons come from places where a point may mark thousands."""
     if decimal != "," and not semicolons:
         with suppress(pa.ArrowInvalid):
@@ -178,7 +208,7 @@ def _numbers(cells: Any, decimal: str | None, semicolons: bool) -> Any:
     if not sound.all():
         at = int(np.argmin(sound))
         raise ValueError(
-            f"the value in row {at + 1} of the data is not a number: {cells[at].as_py()!r}. "
-            "Correct it, name another column with value=, or pass value=None"
+            f"the {noun} in row {at + 1} of the data is not a number: {cells[at].as_py()!r}. "
+            f"Correct it, name another column with {noun}=, or pass {noun}=None"
         )
     return plain.cast(pa.float64()).to_numpy()

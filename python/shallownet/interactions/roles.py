@@ -23,38 +23,49 @@ class Roles(NamedTuple):
     time: Choice
 
 
-# In order of preference, without a final "id".
-_NAMES = {
-    "user": "user u uid username customer client member visitor reviewer account person reader "
-    "listener player student buyer session playlist",
-    "item": "item i iid movie film product article artist song track album book isbn asin sku "
-    "game video joke business place venue anime recipe content stockcode title",
-    "value": "rating ratings value score stars overall weight confidence count plays playcount "
-    "clicks views quantity label",
-    "time": "timestamp time ts datetime date createdat unixreviewtime",
-}
-_ROLES = {name: role for role, names in _NAMES.items() for name in names.split()}
+class Naming:
+    """What a kind of table calls its columns."""
+
+    def __init__(self, nouns: Roles, names: Roles, readers: str) -> None:
+        """`nouns` are the parameters of the `readers`. `names` lists each role's usual ones, in
+        order of preference and without a final "id"."""
+        self.nouns = nouns._asdict()
+        self.readers = readers
+        self.roles = {name: role for role, text in names._asdict().items() for name in text.split()}
+
+    def stem(self, name: object) -> str:
+        letters = re.sub(r"[\W_]", "", str(name).lower())
+        return letters if letters in self.roles else letters.removesuffix("id")
+
+    def knows(self, name: str) -> bool:
+        return self.stem(name) in self.roles
 
 
-def _stem(name: object) -> str:
-    letters = re.sub(r"[\W_]", "", str(name).lower())
-    return letters if letters in _ROLES else letters.removesuffix("id")
-
-
-def is_column_name(text: str) -> bool:
-    return _stem(text) in _ROLES
+INTERACTIONS = Naming(
+    Roles("user", "item", "value", "time"),
+    Roles(
+        "user u uid username customer client member visitor reviewer account person reader "
+        "listener player student buyer session playlist",
+        "item i iid movie film product article artist song track album book isbn asin sku "
+        "game video joke business place venue anime recipe content stockcode title",
+        "rating ratings value score stars overall weight confidence count plays playcount "
+        "clicks views quantity label",
+        "timestamp time ts datetime date createdat unixreviewtime",
+    ),
+    "Interactions.read or Interactions.from_frame",
+)
 
 
 def assign_roles(
-    names: Sequence[object], asked: Roles, kind_of: Callable[[int], Kind]
+    names: Sequence[object], asked: Roles, kind_of: Callable[[int], Kind], naming: Naming
 ) -> dict[str, int]:
     """The position of each role that has a column: as asked, else by name, else by position.
 
     A table without a header has positions for names.
     """
-    choices = asked._asdict()
+    choices, (user, item, value, _) = asked._asdict(), naming.nouns.values()
     taken = {
-        role: _position(names, role, choice)
+        role: _position(names, naming.nouns[role], choice)
         for role, choice in choices.items()
         if choice != AUTO and (choice is not None or role in ("user", "item"))
     }
@@ -73,22 +84,22 @@ def assign_roles(
     def is_open(role: str) -> bool:
         return choices[role] == AUTO and role not in taken
 
-    for stem, role in _ROLES.items():
-        if is_open(role) and (named := [at for at in free() if _stem(names[at]) == stem]):
+    for stem, role in naming.roles.items():
+        if is_open(role) and (named := [at for at in free() if naming.stem(names[at]) == stem]):
             taken[role] = named[0]
 
     headerless = list(names) == list(range(len(names)))
     if headerless or len(names) <= 4:
         for role in filter(is_open, ("user", "item")):
             # A bare "id" numbers the rows, and another name with "id" in it is the likeliest.
-            others = [at for at in free() if _stem(names[at]) not in ("", "index")]
+            others = [at for at in free() if naming.stem(names[at]) not in ("", "index")]
             likeliest = [at for at in others if taken and is_id_name(names[at])]
             if others:
                 taken[role] = (likeliest or others)[0]
     if not {"user", "item"} <= taken.keys():
         raise ValueError(
-            f"cannot tell the user and item columns among {list(names)}: name them with user= and "
-            "item=, in Interactions.read or Interactions.from_frame"
+            f"cannot tell the {user} and {item} columns among {list(names)}: name them with "
+            f"{user}= and {item}=, in {naming.readers}"
         )
 
     kinds = {at: kind_of(at) for at in free() if not is_id_name(names[at])}
@@ -99,8 +110,8 @@ def assign_roles(
         times, values = (times or values[is_open("value") :])[:1], values[:1]
     if is_open("value") and len(values) > 1:
         raise ValueError(
-            f"cannot tell which of {[names[at] for at in values]} holds the values: name it "
-            "with value=, or pass value=None, in Interactions.read or Interactions.from_frame"
+            f"cannot tell which of {[names[at] for at in values]} holds the {value}s: name it "
+            f"with {value}=, or pass {value}=None, in {naming.readers}"
         )
     found = {"value": values, "time": times}
     return taken | {role: found[role][0] for role in found if is_open(role) and found[role]}

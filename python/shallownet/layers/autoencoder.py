@@ -15,7 +15,7 @@ from shallownet.engine.moments import Doubles
 from shallownet.engine.reconstructor import Call, Reconstructor, row_slices
 from shallownet.engine.rows import Rows, float_type
 from shallownet.engine.sparse import Floats
-from shallownet.engine.training import GradientModel, Trainer
+from shallownet.engine.training import GradientModel, Trainer, seed_of
 from shallownet.layers import network
 from shallownet.layers.design import Design
 from shallownet.layers.network import Layer
@@ -140,10 +140,8 @@ class Autoencoder(Reconstructor, GradientModel):
         c.check("n_samples", n_samples, c.Count)
         if not self._design.variational:
             raise ValueError("only a model fitted with variational=True can sample")
-        if isinstance(random_state, np.random.RandomState):
-            random_state = random_state.randint(2**31, size=4)
         shape = n_samples, self._n_features_out
-        codes = np.random.default_rng(random_state).standard_normal(shape, np.float32)
+        codes = np.random.default_rng(seed_of(random_state)).standard_normal(shape, np.float32)
         return self.inverse_transform(codes)
 
     @property

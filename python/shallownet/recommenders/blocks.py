@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shallownet import _core
-from shallownet.engine.sparse import Indices, SparseRows, pair_keys
+from shallownet.engine.sparse import NO_FLOATS, Floats, Indices, SparseRows, pair_keys
 from shallownet.engine.tables import LINE_FLOATS, RowOrder
 from shallownet.engine.training import Epoch
 from shallownet.recommenders.steps import Step
@@ -40,6 +40,7 @@ class Blocks:
         item_groups[shuffled] = _equal_groups(item_counts[shuffled], groups)
         self.item_order = _in_order_of_use(matrix, self.user_order, item_groups, item_counts)
         self._groups = groups
+        self._weights = NO_FLOATS
         self._blocks = SparseRows.allocate(groups**2, len(matrix.columns), spare_values=LINE_FLOATS)
         self._rows = np.empty(len(matrix.columns), np.int32)
         self.values = self._blocks.values[: len(self._rows)]
@@ -55,12 +56,18 @@ class Blocks:
             parallel=parallel,
         )
 
+    def add_weights(self) -> Floats:
+        """Gives each entry's loss a weight, for the caller to fill in beside `values`."""
+        self._weights = np.zeros_like(self._blocks.values)
+        return self._weights[: len(self.values)]
+
     def run_epoch(self, step: Step, loss: str, max_observed: int, epoch: Epoch) -> float:
         total, count = _core.train_blocks(
             step=step,
             loss=loss,
             blocks=self._blocks,
             rows=self._rows,
+            weights=self._weights,
             groups=self._groups,
             max_observed=max_observed,
             **epoch._asdict(),

@@ -41,6 +41,7 @@ class Histories(NamedTuple):
     weights: Floats = NO_FLOATS
     noise: NDArray[np.uint32] = np.zeros(0, np.uint32)
     negatives: int = 0
+    drops_known: bool = True
 
     def run_epoch(self, step: Step, epoch: Epoch) -> float | None:
         total, count = _core.train_histories(step=step, **self._asdict(), **epoch._asdict())

@@ -85,14 +85,27 @@ class SubspaceTrainer:
         """By the multiplications that each takes, with a liking for the exact answer."""
         X, streaming = self._scatter.X, len(self._scatter.sketch) > 0
         is_sparse = sparse.issparse(X)
-        if self._wanted < 1 or (size <= _ALWAYS_DIRECT and not (is_sparse or streaming)):
+        if self._wanted < 1:
             return "direct"
         rows = (X.shape[0] + len(self._scatter.sketch)) * X.shape[1] / size
         cells = X.size * _SPARSE_COST if is_sparse else rows * size
         width = self._width
         one_step = 2 * cells * width + 4 * size * width**2 + 40 * width**3 + 2e7
-        exact = rows * size**2 / 2 + 10 * size**3
-        return "direct" if exact <= (4 if streaming else 16) * one_step else "power"
+        steps = (rows * size**2 / 2 + 10 * size**3) / one_step
+        if streaming or is_sparse:
+            return "direct" if steps <= (4 if streaming else 16) else "power"
+        if steps > 16 and size > _ALWAYS_DIRECT:
+            return "power"
+        return "power" if steps > 10 and size == X.shape[1] and self._has_a_gap() else "direct"
+
+    def _has_a_gap(self) -> bool:
+        """Whether the components of a sample stand so far out that a few steps make them exact."""
+        X = self._scatter.X
+        sample = Scatter(X[:: len(X) // 1500 + 1], self._scatter.centred, None, self._tall.parallel)
+        with blas_threads(1):
+            power = PowerIteration(sample, self._tall.random(sample.size, self._width), self._tall)
+            *_, values = (power.step() for _ in range(3))
+        return bool(values[self._k - 1] > 15 * values[-1])
 
     def run_epoch(self, epoch: Epoch) -> float:
         scatter = self._scatter

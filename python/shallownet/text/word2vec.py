@@ -10,16 +10,17 @@ from numpy.typing import NDArray
 
 from shallownet.engine import constraints as c
 from shallownet.engine.model import parameters
-from shallownet.engine.training import GradientModel, Trainer
+from shallownet.engine.training import Trainer
 from shallownet.text.corpus import Corpus, Text
-from shallownet.text.trainer import WindowTrainer
+from shallownet.text.text_trainer import Pretrained, TextTrainer
+from shallownet.text.window_model import WindowModel
 from shallownet.vectors.vectors import Vectors
 
 Validation = Corpus | Text | Callable[["Word2Vec"], float] | None
 
 
 @parameters
-class Word2Vec(GradientModel):
+class Word2Vec(WindowModel):
     """Learn a vector for each word by predicting words from their neighbours.
 
     Parameters
@@ -71,6 +72,8 @@ class Word2Vec(GradientModel):
         The vectors of the words as targets, in the same order.
     counts_ : ndarray
         How often each word has occurred, in the same order.
+    frozen_ : ndarray
+        Whether each word's vector is held as it was pretrained.
     history_ : list of dict
         For each epoch: "epoch", "loss", "validation_score" and "seconds".
     learning_rate_ : float
@@ -85,49 +88,51 @@ class Word2Vec(GradientModel):
     'dog'
     """
 
-    dim: Annotated[int, c.integer(1, 65_536)] = 100
     _: KW_ONLY
     model: Annotated[Literal["skipgram", "cbow"], c.one_of("skipgram", "cbow")] = "skipgram"
     loss: Annotated[
         Literal["negative_sampling", "softmax"], c.one_of("negative_sampling", "softmax")
     ] = "negative_sampling"
-    window: Annotated[int, c.integer(1, 10_000)] = 5
-    negatives: Annotated[int, c.integer(1, 1000)] = 5
-    noise_exponent: Annotated[float, c.number(-10, below=10)] = 0.75
     min_count: c.Count = 5
     max_vocab: c.OptionalCount = None
-    subsample: Annotated[float | None, c.number(0, below=1), c.NONE] = 1e-3
     encoding: c.Encoding = "utf-8"
 
     if TYPE_CHECKING:
 
         def __post_init__(self) -> None:
-            self.vectors_: Vectors
-            self.output_weights_: NDArray[np.float32]
-            self.counts_: NDArray[np.int64]
+            self.frozen_: NDArray[np.bool_]
 
-    def fit(self, corpus: Corpus | Text, *, validation: Validation = None) -> Self:
+    def fit(
+        self,
+        corpus: Corpus | Text,
+        *,
+        validation: Validation = None,
+        pretrained: Vectors | None = None,
+        freeze: bool = False,
+    ) -> Self:
         """Train on a file, several files, an iterable of token lists, or a `Corpus`.
 
         `validation` is held-out text in any of those forms, scored by minus its mean loss, or a
-        function from the model to a score where higher is better. After an error or Ctrl-C the
-        model is as it was before the call.
+        function from the model to a score where higher is better. The words that have `pretrained`
+        vectors start from them, and with `freeze` keep them. After an error or Ctrl-C the model is
+        as it was before the call.
         """
-        return self._train(corpus, validation, resume=self.warm_start)
+        return self._train((corpus, pretrained, freeze), validation, resume=self.warm_start)
 
     def partial_fit(self, corpus: Corpus | Text, *, validation: Validation = None) -> Self:
         """Continue training on new text, adding the words that reach `min_count` in it."""
-        return self._train(corpus, validation, resume=True)
+        return self._train((corpus, None, False), validation, resume=True)
 
     def _make_trainer(self, data: Any, validation: Any, resume: bool, seed: int) -> Trainer:
-        if resume and self.dim != self.vectors_.dim:
-            raise ValueError(
-                f"cannot continue a model of dim={self.vectors_.dim} at dim={self.dim}"
-            )
+        text, vectors, freeze = data
+        c.check("freeze", freeze, c.Flag)
+        if not isinstance(vectors, Vectors) and (freeze or vectors is not None):
+            raise TypeError(f"pretrained must be Vectors; got {type(vectors).__name__}")
         if isinstance(validation, Number):
             raise TypeError(f"validation must be held-out text or a function; got {validation}")
         held_out = None if validation is None else self._read(validation)
-        return WindowTrainer(self, self._read(data), held_out, resume, seed)
+        pretrained = None if vectors is None else Pretrained(vectors, bool(freeze))
+        return TextTrainer(self, self._read(text), held_out, pretrained, resume, seed)
 
     def _read(self, text: Corpus | Text) -> Corpus:
         if isinstance(text, Corpus):

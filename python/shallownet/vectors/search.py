@@ -20,6 +20,20 @@ class Lists(NamedTuple):
     scores: Floats
     lengths: Indices
 
+    @staticmethod
+    def without_gaps(rows: Indices, scores: Floats, lengths: Indices) -> "Lists":
+        """From a row of slots for each query, of which the leading ones are filled."""
+        n = rows.shape[1]
+        if not np.count_nonzero(lengths < n):
+            return Lists(rows.ravel(), scores.ravel(), lengths)
+        filled = np.arange(n) < lengths[:, None]
+        return Lists(rows[filled], scores[filled], lengths)
+
+
+def check_lists(queries: int, n: int) -> None:
+    if queries * n > _CELLS_AT_ONCE:
+        check_bytes(32 * queries * n, f"a list of {n:,} for each of {queries:,}")
+
 
 class Exclusions(NamedTuple):
     denied: Indices = NO_INDICES  # sorted rows that no query gets
@@ -60,12 +74,8 @@ class ProductIndex:
         self, queries: Floats, n: int, exclusions: Exclusions, parallel: _core.Parallel
     ) -> Lists:
         n = min(n, len(self._rows))
-        if len(queries) * n > _CELLS_AT_ONCE:
-            check_bytes(32 * len(queries) * n, f"a list of {n:,} for each of {len(queries):,}")
-        rows, scores, lengths = _core.top_products(
+        check_lists(len(queries), n)
+        found = _core.top_products(
             queries, self._panels, self._longest, self._rows, n, *exclusions, parallel
         )
-        if not np.count_nonzero(lengths < n):
-            return Lists(rows.ravel(), scores.ravel(), lengths)
-        filled = np.arange(n) < lengths[:, None]
-        return Lists(rows[filled], scores[filled], lengths)
+        return Lists.without_gaps(*found)

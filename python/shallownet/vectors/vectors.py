@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import repeat
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,9 +13,14 @@ from numpy.typing import ArrayLike, NDArray
 from shallownet import _core
 from shallownet.engine import constraints as c
 from shallownet.engine.threads import parallel
+from shallownet.interactions.arrays import FrameLibrary
 from shallownet.storage.files import FilePath
 from shallownet.storage.saving import Saveable
+from shallownet.vectors import exports
+from shallownet.vectors.documents import mean_vectors
+from shallownet.vectors.evaluation import AnalogyScore, PairScore, score_analogies, score_pairs
 from shallownet.vectors.keys import Key, index_keys, is_key, missing_key
+from shallownet.vectors.neighbors import Metric, Neighbors, search, unit_rows
 from shallownet.vectors.word2vec_reader import read_word2vec
 from shallownet.vectors.word2vec_writer import write_word2vec
 
@@ -121,6 +127,102 @@ class Vectors(Saveable, Mapping[Key, NDArray[np.float32]]):
         matches = _core.nearest(self._matrix, _unit(query).astype(np.float32), wanted, parallel())
         return [(self._keys[row], _clip(cos)) for row, cos in matches if row not in own_rows][:n]
 
+    def neighbors(
+        self,
+        queries: Any,
+        n: int = 10,
+        *,
+        metric: Metric = "cosine",
+        among: Iterable[Key] | None = None,
+        n_threads: c.Threads = None,
+    ) -> Neighbors:
+        """The `n` nearest keys to each of many queries, exactly.
+
+        Parameters
+        ----------
+        queries
+            Keys, each of which is left out of its own list, or a matrix with a vector in each row.
+        metric
+            "cosine", "dot", or "euclidean", whose scores are distances.
+        among
+            Only these keys. Unknown ones are ignored.
+        """
+        c.check("n", n, c.Length)
+        c.check("metric", metric, Metric)
+        c.check("n_threads", n_threads, c.Threads)
+        vectors, own = self._queries(queries)
+        candidates = np.arange(len(self), dtype=np.int32)
+        if among is not None:
+            allowed = self._find(keys := _listed(among))
+            if keys and (allowed < 0).all():
+                raise missing_key(keys[0], self._rows)
+            candidates = np.unique(allowed[allowed >= 0]).astype(np.int32)
+        found = search(self._matrix, vectors, own, candidates, int(n), metric, parallel(n_threads))
+        return Neighbors(self._keys, found)
+
+    def analogy(self, a: Term, b: Term, c: Term, *, n: int = 1) -> list[tuple[Key, float]]:
+        """a is to b as c is to what? The nearest keys to b - a + c, as in `most_similar`."""
+        return self.most_similar([b, c], [a], n=n)
+
+    def odd_one_out(self, keys: Iterable[Key]) -> Key:
+        """The key that is least like the mean of them all, each at unit length."""
+        rows = [self.index(key) for key in _listed(keys)]
+        if len(rows) < 3:
+            raise ValueError(f"odd_one_out needs at least three keys; got {len(rows)}")
+        units = unit_rows(self._matrix[rows])
+        return self._keys[rows[int(np.argmin(units @ units.sum(axis=0)))]]
+
+    def mean_vectors(
+        self, documents: Iterable[Any], *, normalize: bool = False
+    ) -> NDArray[np.float32]:
+        """A row for each document: the mean of its known words' vectors, or zero if it has none.
+
+        A document is a list of tokens, or a string with white space between them. With `normalize`
+        each word's vector counts at unit length.
+        """
+        c.check("normalize", normalize, c.Flag)
+        return mean_vectors(self, documents, normalize)
+
+    def evaluate_analogies(
+        self,
+        path: FilePath,
+        *,
+        max_vocab: c.OptionalCount = 300_000,
+        ignore_case: bool = True,
+        encoding: c.Encoding = "utf-8",
+    ) -> AnalogyScore:
+        """Score a file of lines such as "man king woman queen", in sections that start with ":".
+
+        Only the first `max_vocab` keys take part.
+        """
+        _check_test_options(max_vocab, ignore_case, encoding)
+        return score_analogies(self, path, max_vocab, ignore_case, encoding)
+
+    def evaluate_word_pairs(
+        self,
+        path: FilePath,
+        *,
+        score: str | int = "auto",
+        max_vocab: c.OptionalCount = 300_000,
+        ignore_case: bool = True,
+        encoding: c.Encoding = "utf-8",
+    ) -> PairScore:
+        """Correlate cosines with a table of two words and a `score`, given by name or position."""
+        _check_test_options(max_vocab, ignore_case, encoding)
+        return score_pairs(self, path, score, max_vocab, ignore_case, encoding)
+
+    def to_gensim(self) -> Any:
+        """A copy, as gensim's KeyedVectors."""
+        return exports.to_gensim(self._keys, self._matrix)
+
+    def to_frame(self, library: FrameLibrary = "pandas") -> Any:
+        """A copy, with the keys as pandas's index, or else as the first column."""
+        return exports.to_frame(self._keys, self._matrix, library)
+
+    def save_projector(self, folder: FilePath) -> None:
+        """Write the files of TensorBoard's projector, for `tensorboard --logdir folder`."""
+        exports.save_projector(folder, self._keys, self._matrix)
+
     def save_word2vec(self, path: FilePath, *, binary: bool | None = None) -> None:
         """Write the word2vec text or binary format, compressed if `path` ends in .gz, .bz2 or .xz.
 
@@ -140,21 +242,47 @@ class Vectors(Saveable, Mapping[Key, NDArray[np.float32]]):
         binary: bool | None = None,
         encoding: c.Encoding = "utf-8",
         key_type: type[str] | type[int] = str,
+        limit: c.OptionalCount = None,
     ) -> Self:
-        """Read the word2vec text or binary format, or GloVe's, plain or compressed.
+        """Read the word2vec text or binary format, GloVe's or fastText's .vec, plain or compressed.
 
         The format is recognized from the contents unless `binary` names it. These formats hold
-        keys as text; `key_type=int` turns them back into integers.
+        keys as text; `key_type=int` turns them back into integers. `limit` reads only so many rows.
         """
         c.check("binary", binary, c.OptionalFlag)
         c.check("encoding", encoding, c.Encoding)
+        c.check("limit", limit, c.OptionalCount)
         if key_type not in (str, int):
             raise ValueError(f"key_type must be str or int; got {key_type!r}")
-        keys, matrix = read_word2vec(path, binary, encoding)
+        keys, matrix = read_word2vec(path, binary, encoding, limit)
         try:
             return cls(map(key_type, keys), matrix)
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from None
+
+    def __sklearn_clone__(self) -> Self:
+        """A search over a pipeline need not copy what no model changes."""
+        return self
+
+    def _find(self, keys: list[Any]) -> NDArray[np.int64]:
+        """The row of each key, or -1."""
+        return np.fromiter(map(self._rows.get, keys, repeat(-1)), np.int64, len(keys))
+
+    def _queries(self, queries: Any) -> tuple[NDArray[Any], NDArray[np.int64]]:
+        """A vector for each query, and a column of their own rows if they are keys."""
+        if getattr(queries, "ndim", 1) != 2:
+            queries = _listed(queries)
+            if not queries or is_key(queries[0]):
+                rows = np.array([self.index(key) for key in queries], np.int64)
+                return self._matrix[rows], rows[:, None]
+        vectors = np.asarray(queries)
+        if vectors.shape[1:] != (self.dim,) or vectors.dtype.kind not in "iuf":
+            raise ValueError(
+                f"queries are keys, or rows of {self.dim} numbers; got the shape {vectors.shape}"
+            )
+        if not (np.abs(vectors) <= np.finfo(np.float32).max).all():
+            raise ValueError("a query holds NaN or infinity")
+        return vectors, np.zeros((len(vectors), 0), np.int64)
 
     def _vector(self, term: Term) -> NDArray[np.float64]:
         if is_key(term):
@@ -181,6 +309,12 @@ class Vectors(Saveable, Mapping[Key, NDArray[np.float32]]):
                 f"the matrix must have a row for each of the {len(self._keys)} keys, and at least "
                 f"one column; its shape is {shape}"
             )
+
+
+def _check_test_options(max_vocab: int | None, ignore_case: bool, encoding: str) -> None:
+    c.check("max_vocab", max_vocab, c.OptionalCount)
+    c.check("ignore_case", ignore_case, c.Flag)
+    c.check("encoding", encoding, c.Encoding)
 
 
 def _listed(terms: Any) -> list[Any]:

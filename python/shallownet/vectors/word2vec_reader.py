@@ -20,7 +20,7 @@ _MAX_RECORD_BYTES = 1 << 24
 
 
 def read_word2vec(
-    path: FilePath, binary: bool | None, encoding: str
+    path: FilePath, binary: bool | None, encoding: str, limit: int | None
 ) -> tuple[list[str], NDArray[np.float32]]:
     rest = read_blocks(path)
     first = next(rest, b"")
@@ -40,6 +40,10 @@ def read_word2vec(
     for batch_keys, batch_values in batches:
         keys += batch_keys
         values += batch_values
+        if limit is not None and len(keys) >= limit:
+            del keys[limit:], values[4 * layout.dim * limit :]
+            layout = layout._replace(rows=None)
+            break
     if layout.rows not in (None, len(keys)):
         raise ValueError(f"{path} holds {len(keys):,} vectors, but its header says {layout.rows:,}")
     return _without_repeats(keys, np.frombuffer(values, "<f4").reshape(-1, layout.dim), path)

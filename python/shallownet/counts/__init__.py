@@ -1,0 +1,1 @@
+"""Co-occurrence counts, and the word vectors that factorize them."""

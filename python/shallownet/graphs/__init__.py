@@ -1,0 +1,1 @@
+"""Graphs, their random walks, and node vectors."""

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
-from shallownet.counts.base import pieces
+from shallownet.counts.base import pieces, row_sums
 from shallownet.counts.cooccurrence import Decay
 from shallownet.counts.trained import CountTrainer, TrainedCountModel
 from shallownet.engine import constraints as c
@@ -15,8 +15,8 @@ from shallownet.engine.training import Epoch
 from shallownet.recommenders.blocks import Blocks, plan_grid
 from shallownet.recommenders.steps import Step
 
-CELLS_PER_EXAMPLE = 4
-QUANTILE = 0.97
+_CELLS_PER_EXAMPLE = 4
+_QUANTILE = 0.97
 
 
 @parameters
@@ -69,13 +69,11 @@ class GloVe(TrainedCountModel):
 
 
 class _GloVeTrainer(CountTrainer):
-    auto_learning_rate = 0.05
-
     def _prepare(self, cells: SparseRows) -> None:
         self._x_max = self._model.x_max
         if isinstance(self._x_max, str):
             sample = cells.values[:: len(cells.values) // 100_000 + 1]
-            self._x_max = min(float(np.quantile(sample, QUANTILE)), 100)
+            self._x_max = min(float(np.quantile(sample, _QUANTILE)), 100)
         groups, self.threads = plan_grid(self.epoch_size, self.threads)
         # The matrix is symmetric, so a column has as many cells as its row.
         blocks = self._blocks = Blocks(
@@ -86,8 +84,25 @@ class _GloVeTrainer(CountTrainer):
             weights[piece] = self._weights(labels[piece])
             np.log(labels[piece], out=labels[piece])
             total += float(np.einsum("i,i,i->", weights[piece], labels[piece], labels[piece]))
+        # The largest counts need long vectors, which overshoot at a high rate.
+        self.auto_learning_rate = 0.6 / max(float(labels.max() - labels.min()), 10)
         self._untrained_loss = total / len(labels) / 2 + 0.01
         self._make_tables(blocks.user_order, blocks.item_order, biased=True)
+        if not self._resumed:
+            self._start_biases(cells)
+
+    def _start_biases(self, cells: SparseRows) -> None:
+        """At what the words' totals alone predict. The first errors are then small enough for a
+        high rate."""
+        sizes = np.log(np.maximum(row_sums(cells), 1e-3))
+        some = np.arange(0, len(cells.values), len(cells.values) // 100_000 + 1)
+        x = sizes[cells.offsets.searchsorted(some, "right") - 1] + sizes[cells.columns[some]]
+        y, weights = np.log(cells.values[some]), self._weights(cells.values[some])
+        mean_x, mean_y = (np.average(each, weights=weights) for each in (x, y))
+        spread = np.average((x - mean_x) ** 2, weights=weights)
+        slope = np.average((x - mean_x) * y, weights=weights) / (spread + 0.01)
+        for table in (self._inputs, self._outputs):
+            table.set_biases(slope * (sizes - mean_x / 2) + mean_y / 2)
 
     def _weights(self, counts: Floats) -> Floats:
         weights: Floats = np.minimum(counts / self._x_max, 1) ** self._model.alpha
@@ -95,7 +110,7 @@ class _GloVeTrainer(CountTrainer):
 
     def run_epoch(self, epoch: Epoch) -> float:
         step = Step.on(self._inputs, self._outputs)
-        return self._blocks.run_epoch(step, "squared", CELLS_PER_EXAMPLE, epoch)
+        return self._blocks.run_epoch(step, "squared", _CELLS_PER_EXAMPLE, epoch)
 
     def _held_out_loss(self, rows: Indices, columns: Indices, counts: Floats) -> float:
         """A text of another length has all its logarithms shifted, which is not held against it."""

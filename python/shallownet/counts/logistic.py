@@ -45,7 +45,7 @@ class CooccurrenceLogistic(TrainedCountModel):
     _: KW_ONLY
     negatives: Negatives = 5
     noise_exponent: Exponent = 0.75
-    subsample: Subsample = 1e-3
+    subsample: Subsample = 1e-4
     epochs: c.Count = 10
 
     def _trainer_class(self) -> type[CountTrainer]:
@@ -79,7 +79,8 @@ class _LogisticTrainer(CountTrainer):
         self._sharing = share_sparse_updates(self._outputs, visits, self.threads)
         self.threads = self._sharing.threads
         self._untrained_loss = (1 + negatives) * math.log(2)
-        self.auto_learning_rate = auto_learning_rate(
+        # A word's draws come all together, which is noisier than skip-gram's order.
+        self.auto_learning_rate = 0.7 * auto_learning_rate(
             self.epoch_size * int(model.epochs),
             Draws(1, 1),
             Draws(_CELLS_PER_EXAMPLE * negatives, chance_alike(noise)),

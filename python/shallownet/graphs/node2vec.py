@@ -137,7 +137,7 @@ class _WalkTrainer(WindowTrainer):
         # steps. So does a short run.
         degree = len(walks.graph.columns) / np.count_nonzero(walks.graph.row_lengths())
         shortness = _USUAL_VISITS * len(rows) / (self.epoch_size * self._epochs)
-        rate = _RATE * min(degree / _USUAL_DEGREE, 2) ** 0.35 * min(shortness, 30) ** 0.3
+        rate = _RATE * min(degree / _USUAL_DEGREE, 2) ** 0.45 * min(shortness, 30) ** 0.3
         self.auto_learning_rate = min(float(rate), self._rate(repeated=0))
         if held_out is not None:
             matrix = held_out._matrix

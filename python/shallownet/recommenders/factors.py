@@ -66,7 +66,11 @@ class FactorTable(Table):
             shrink[rows] = 1 / math.sqrt(form.scale)
             self.weights[:, : form.dim] *= shrink
         if form.biased:
-            self.weights[rows, self._bias] = earlier.biases / form.scale
+            self.set_biases(earlier.biases)
+
+    def set_biases(self, biases: NDArray[np.floating]) -> None:
+        """Of the leading rows of the fitted model."""
+        self.weights[self.order.training_rows[: len(biases)], self._bias] = biases / self._form.scale
 
     def fitted(self) -> Factors:
         form = self._form

@@ -28,6 +28,7 @@ if(SHALLOWNET_EMULATE_AVX512)
 endif()
 
 pybind11_add_module(_core
+  cpp/bindings/codes.cpp
   cpp/bindings/corpus.cpp
   cpp/bindings/engine.cpp
   cpp/bindings/layers.cpp

@@ -39,4 +39,6 @@ for form in (X, sparse.csr_array(X)):
     for solver in ("direct", "power", "sgd"):
         assert sn.PCA(3, solver=solver, epochs=3).fit(form).score(form) > -1
     assert sn.Autoencoder((17, 5), variational=True, epochs=20).fit(form).score(form) > -1
+    for model in (sn.KMeans(20), sn.SparseCoding(20, epochs=2), sn.RBFFeatures(20)):
+        assert np.isfinite(model.fit_transform(form)).all()
 print("The smoke test passed.")

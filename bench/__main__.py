@@ -19,6 +19,7 @@ _LIBRARIES = (
     "numpy",
     "scikit-learn",
     "scikit-surprise",
+    "spams-bin",
     "torch",
 )
 

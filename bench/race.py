@@ -44,7 +44,7 @@ def shortest_fit(
 def _goodness(quality: Quality) -> float:
     """The first measure decides. An error is better if lower."""
     name, value = next(iter(quality.items()))
-    return -value if name in ("rmse", "mse") else value
+    return -value if name in ("rmse", "mse", "objective") else value
 
 
 def _target_file(race: str, setting: Setting) -> Path:

@@ -9,7 +9,13 @@ import pyarrow as pa
 
 import shallownet as sn
 from tests.linear.support import classes_data
-from tests.support import community_edges, curved_rows, taste_table, topic_sentences
+from tests.support import (
+    community_edges,
+    curved_rows,
+    mixed_sentences,
+    taste_table,
+    topic_sentences,
+)
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -30,7 +36,11 @@ WORDS = Family(
     answer=lambda model: [model.vectors_.similarity("a0", key) for key in ("a1", "b1", "c2")],
 )
 
-COUNTS = WORDS._replace(weights=lambda model: [model.input_weights_, model.output_weights_])
+COUNTS = WORDS._replace(
+    data=lambda seed: (mixed_sentences(2500, seed, 30),),
+    validation=lambda seed: mixed_sentences(2500, seed, 30),
+    weights=lambda model: [model.input_weights_, model.output_weights_],
+)
 GRAPHS = Family(
     data=lambda seed: (community_edges(seed=seed),),
     validation=lambda seed: community_edges(300, seed=seed),
@@ -72,12 +82,14 @@ def _unlabelled(weights):
         validation=lambda seed: curved_rows(500, seed=seed),
         empty=(np.zeros((0, 40)),),
         weights=weights,
-        answer=lambda model: model.transform(np.eye(40)[:2]).ravel().tolist(),
+        answer=lambda model: model.transform(curved_rows(2)).ravel().tolist(),
     )
 
 
 SUBSPACES = _unlabelled(lambda model: [model.components_, model.singular_values_])
 CODES = _unlabelled(lambda model: [*model.weights_, *model.biases_])
+CLUSTERS = _unlabelled(lambda model: [model.cluster_centers_])
+ATOMS = _unlabelled(lambda model: [model.components_])
 _ITERATE = {"n_components": 3, "epochs": 5, "tol": 0}
 
 
@@ -126,6 +138,8 @@ CASES = [
     Case("fisher", ROWS, sn.FisherDiscriminant, _STEPS),
     Case("svd", SUBSPACES, sn.SVDAutoencoder, _ITERATE | {"solver": "sgd", "tied": False}),
     Case("pca", SUBSPACES, sn.PCA, _ITERATE | {"solver": "power"}),
+    Case("kmeans", CLUSTERS, sn.KMeans, {"n_clusters": 20, "epochs": 5, "tol": 0}),
+    Case("sparse-coding", ATOMS, sn.SparseCoding, {"n_components": 20, "epochs": 4}),
     Case("autoencoder", CODES, sn.Autoencoder, {"layers": (20, 3), "epochs": 4}),
     Case(
         "variational",
@@ -141,3 +155,16 @@ WITH_A_FALLING_RATE = [
     if "learning_rate" in case.make().get_params() and case.family not in (ROWS, SUBSPACES)
 ]
 RECOMMENDERS = [case for case in CASES if case.family in (RATINGS, FEEDBACK)]
+
+
+def _codes(model):
+    return model.transform(curved_rows(2)).tolist()
+
+
+# What is fitted in one go: how to make it, and how to ask it a typical question.
+ONE_GO = {
+    "rbf": (lambda: sn.RBFFeatures(5, random_state=0).fit(curved_rows(100)), _codes),
+    "kernel-pca": (lambda: sn.KernelPCA().fit(curved_rows(30)), _codes),
+    "count-svd": (lambda: sn.CooccurrenceSVD(4).fit(mixed_sentences()), WORDS.answer),
+    "counts": (lambda: sn.cooccurrence(mixed_sentences()), lambda counts: counts["a0", "a1"]),
+}

@@ -24,6 +24,12 @@ def topic_sentences(n=600, seed=0, words=12, length=10):
     ]
 
 
+def mixed_sentences(n=600, seed=0, words=12):
+    """The same with two stray words each, so that few pairs never meet."""
+    own = topic_sentences(n, seed, words)
+    return [[own[at - 1][1], *own[at], own[at - 2][2]] for at in range(n)]
+
+
 def topic_purity(vectors):
     """The share of nearest neighbours that are of the word's own topic."""
     return np.mean([k[0] == other[0] for k in vectors for other, _ in vectors.most_similar(k, n=5)])

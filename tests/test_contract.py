@@ -186,7 +186,8 @@ def test_a_failed_fit_loses_nothing(case):
 
 @pytest.mark.parametrize("n_threads", [1, 2])
 def test_ctrl_c_leaves_the_model_as_it_was(case, n_threads):
-    model = case.make(epochs=10**9, n_threads=n_threads)
+    endless = "n_init" if case.cls is sn.KMeans else "epochs"  # Lloyd's iteration ends by itself
+    model = case.make(n_threads=n_threads, **{endless: 10**9})
     with interrupted():
         model.fit(*case.family.data(0))
     assert_unfitted(model)

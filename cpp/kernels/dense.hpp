@@ -5,6 +5,7 @@
 #include <span>
 
 #include "core/parallel.hpp"
+#include "kernels/codes.hpp"
 #include "kernels/layers.hpp"
 #include "kernels/rows.hpp"
 
@@ -42,6 +43,18 @@ struct DenseKernels {
                        const Parallel&);
   size_t (*scatter_product)(const ScatterProduct&, const Parallel&);
   void (*mix_tables)(std::span<const MixTerm>, Matrix result, bool transposed, const Parallel&);
+
+  void (*assign_rows)(const Assignment&, const Parallel&);
+  size_t (*move_rows)(const ScaledRows&, const ClusterSums&, const Parallel&);
+  double (*inertia)(const ScaledRows&, std::span<const float> weights,
+                    MatrixView<const double> centres, std::span<const uint32_t> labels,
+                    const Parallel&);
+  void (*choose_seeds)(const ScaledRows&, std::span<const float> weights, uint64_t seed,
+                       std::span<uint32_t> seeds, const Parallel&);
+  void (*solve_codes)(Matrix cells, Table gram, const CodeOptions&, double* gains, const Parallel&);
+  void (*update_dictionary)(const ScaledRows&, ConstMatrix codes, float keep,
+                            const DictionaryState&, const Parallel&);
+  void (*radial_features)(const ScaledRows&, const RadialBasis&, Matrix out, const Parallel&);
 
   void (*apply_layers)(std::span<const Layer>, const ScaledRows&, Matrix outputs, const Parallel&);
   ReconstructionTotals (*train_autoencoder)(const Network&, const Reconstruction&, const Schedule&,

@@ -97,6 +97,16 @@ SN_INLINE Quad sum_each(Vec a, Vec b, Vec c, Vec d) {
 
 SN_INLINE float sum(Vec value) { return sum_each(value, value, value, value)[0]; }
 
+SN_INLINE float least(Vec value) {
+  const auto lower = [](Quad a, Quad b) { return a < b ? a : b; };
+  Quad parts[kLanes / 4];
+  std::memcpy(parts, &value, sizeof value);
+  SN_UNROLL
+  for (size_t part = 1; part < kLanes / 4; ++part) parts[0] = lower(parts[0], parts[part]);
+  const Quad four = parts[0], two = lower(four, Quad{four[2], four[3], four[2], four[3]});
+  return lower(two, Quad{two[1], two[1], two[1], two[1]})[0];
+}
+
 // The width is a multiple of kLanes. Four sums run side by side, to hide the additions' latency.
 SN_INLINE float padded_dot(const float* x, const float* y, size_t width) {
   Vec sums[4] = {};

@@ -9,14 +9,20 @@ namespace detail {
 
 inline constexpr size_t kBlockRows = 48;
 
-// codes = Z W + offset, by pieces of W that stay in the cache.
-inline void project_block(ConstMatrix Z, Table W, const float* offset, float* codes) {
+// codes = Z W + offset, by pieces of W that stay in the cache. W may be upper `triangular`.
+inline void project_block(ConstMatrix Z, Table W, const float* offset, float* codes,
+                          bool triangular = false) {
+  constexpr size_t kPanel = 256;
   for (size_t i = 0; i < Z.rows; ++i) std::copy_n(offset, W.stride, codes + i * W.stride);
-  const size_t piece = std::max<size_t>(kCachedFloats / 2 / W.stride, 64);
+  const size_t piece = kCachedFloats / 2 / std::min(W.stride, kPanel);
   for (size_t first = 0; first < W.rows; first += piece) {
-    add_product({Z.data + first, Z.rows, Z.stride, 1},
-                {W.row(first), std::min(piece, W.rows - first), W.stride, W.stride}, codes,
-                W.stride);
+    const size_t start = triangular ? first / kCacheLineFloats * kCacheLineFloats : 0;
+    for (size_t left = start; left < W.stride; left += kPanel) {
+      add_product({Z.data + first, Z.rows, Z.stride, 1},
+                  {W.row(first) + left, std::min(piece, W.rows - first),
+                   std::min(kPanel, W.stride - left), W.stride},
+                  codes + left, W.stride);
+    }
   }
 }
 

@@ -9,15 +9,19 @@ from shallownet.engine.errors import DivergenceError, NotFittedError
 
 if TYPE_CHECKING:
     from shallownet import metrics as metrics
+    from shallownet.clusters.kmeans import KMeans as KMeans
     from shallownet.counts.cooccurrence import Cooccurrence as Cooccurrence
     from shallownet.counts.cooccurrence import cooccurrence as cooccurrence
     from shallownet.counts.glove import GloVe as GloVe
     from shallownet.counts.logistic import CooccurrenceLogistic as CooccurrenceLogistic
     from shallownet.counts.svd import CooccurrenceSVD as CooccurrenceSVD
+    from shallownet.dictionary.sparse_coding import SparseCoding as SparseCoding
     from shallownet.graphs.graph import Graph as Graph
     from shallownet.graphs.node2vec import DeepWalk as DeepWalk
     from shallownet.graphs.node2vec import Node2Vec as Node2Vec
     from shallownet.interactions.interactions import Interactions as Interactions
+    from shallownet.kernel.kernel_pca import KernelPCA as KernelPCA
+    from shallownet.kernel.rbf import RBFFeatures as RBFFeatures
     from shallownet.layers.autoencoder import Autoencoder as Autoencoder
     from shallownet.linear.base import LinearModel as LinearModel
     from shallownet.linear.classifiers import LinearSVM as LinearSVM
@@ -58,6 +62,8 @@ _HOMES = {
     "GloVe": "counts.glove",
     "Graph": "graphs.graph",
     "Interactions": "interactions.interactions",
+    "KMeans": "clusters.kmeans",
+    "KernelPCA": "kernel.kernel_pca",
     "LinearModel": "linear.base",
     "LinearRegression": "linear.regression",
     "LinearSVM": "linear.classifiers",
@@ -68,11 +74,13 @@ _HOMES = {
     "Node2Vec": "graphs.node2vec",
     "PCA": "subspace.models",
     "Perceptron": "linear.classifiers",
+    "RBFFeatures": "kernel.rbf",
     "Recommendations": "recommenders.results",
     "Recommender": "recommenders.base",
     "SVDAutoencoder": "subspace.models",
     "SoftmaxMF": "recommenders.sampled",
     "SoftmaxRegression": "linear.classifiers",
+    "SparseCoding": "dictionary.sparse_coding",
     "Vectors": "vectors.vectors",
     "WidrowHoff": "linear.classifiers",
     "Word2Vec": "text.word2vec",

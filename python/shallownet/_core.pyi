@@ -4,6 +4,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from shallownet.dictionary.coder import CodeOptions
 from shallownet.engine.rows import Rows
 from shallownet.engine.sparse import Floats, Indices, SparseRows
 from shallownet.engine.tables import Table
@@ -250,3 +251,50 @@ def train_deep_factors(
     seed: int,
     parallel: Parallel,
 ) -> float: ...
+def assign_rows(
+    *,
+    rows: Rows,
+    centres: NDArray[np.float64],
+    squares: NDArray[np.float64],
+    panels: Table,
+    drifts: Floats,
+    labels: Indices,
+    upper: Floats,
+    lower: Floats,
+    parallel: Parallel,
+) -> None: ...
+def move_rows(
+    rows: Rows,
+    weights: Floats,
+    before: Indices,
+    after: Indices,
+    sums: NDArray[np.float64],
+    parallel: Parallel,
+    /,
+) -> int: ...
+def inertia(
+    rows: Rows,
+    weights: Floats,
+    centres: NDArray[np.float64],
+    labels: Indices,
+    parallel: Parallel,
+    /,
+) -> float: ...
+def choose_seeds(
+    rows: Rows, weights: Floats, count: int, seed: int, parallel: Parallel, /
+) -> Indices: ...
+def solve_codes(
+    cells: Floats, gram: Table, options: CodeOptions, parallel: Parallel, /
+) -> NDArray[np.float64]: ...
+def update_dictionary(
+    rows: Rows, codes: Floats, keep: float, atoms: Table, A: Table, B: Table, parallel: Parallel, /
+) -> None: ...
+def radial_features(
+    rows: Rows,
+    centres: Table,
+    offsets: Table,
+    mixer: Table | None,
+    triangular: bool,
+    parallel: Parallel,
+    /,
+) -> Floats: ...

@@ -10,7 +10,7 @@ from shallownet.recommenders.blocks import Blocks
 from shallownet.recommenders.factors import ITEMS, USERS, FactorTable, Form
 from shallownet.recommenders.steps import Step
 from tests.reference.counts import logistic_pulls, pmi
-from tests.support import sparse_rows, topic_purity, topic_sentences
+from tests.support import mixed_sentences, sparse_rows, topic_purity, topic_sentences
 
 WORDS, K = 30, 3
 PLAIN = {"window": 1, "negatives": K, "noise_exponent": 1, "subsample": 0, "random_state": 0}
@@ -122,7 +122,7 @@ def test_at_full_rank_glove_fits_the_logarithms(text, counts):
 
 @pytest.mark.parametrize("cls", [sn.GloVe, sn.CooccurrenceLogistic, sn.CooccurrenceSVD])
 def test_words_of_a_topic_end_up_together(cls, tmp_path):
-    cls(4, random_state=0).fit(topic_sentences()).save(tmp_path / "model")
+    cls(4, random_state=0).fit(mixed_sentences()).save(tmp_path / "model")
     assert topic_purity(sn.load(tmp_path / "model").vectors_) > 0.95
     assert cls(50, min_count=1).fit([["a", "b"], ["c"]]).vectors_.matrix.shape == (3, 50)
     with pytest.raises(ValueError, match="no sentence holds two words"):

@@ -33,9 +33,11 @@ class GloVe(TrainedCountModel):
         Of the weights. "auto" is the count that 3% of the cells reach, up to 100.
     window, decay, min_count, max_vocab, encoding
         As for `cooccurrence`. They are not used if `fit` is given counts.
+    epochs
+        "auto" is 15, or up to 200 for fewer than 100,000 cells.
     learning_rate
         The starting rate, which falls linearly to zero.
-    epochs, tol, patience, warm_start, callback, random_state, deterministic, n_threads, progress
+    tol, patience, warm_start, callback, random_state, deterministic, n_threads, progress
         As for every model: see docs/training.md.
 
     Attributes
@@ -60,7 +62,7 @@ class GloVe(TrainedCountModel):
     x_max: Annotated[Any, c.POSITIVE, c.one_of("auto")] = "auto"
     alpha: Annotated[float, c.number(0, below=10)] = 0.75
     decay: Decay = "harmonic"
-    epochs: c.Count = 15
+    epochs: c.AutoCount = "auto"
 
     _repeats_in_parallel: ClassVar[bool] = True
 
@@ -86,6 +88,8 @@ class _GloVeTrainer(CountTrainer):
             total += float(np.einsum("i,i,i->", weights[piece], labels[piece], labels[piece]))
         # The largest counts need long vectors, which overshoot at a high rate.
         self.auto_learning_rate = 0.6 / max(float(labels.max() - labels.min()), 10)
+        # A small matrix needs more passes for its vectors to grow at all.
+        self.auto_epochs = round(min(15 * max(1e5 / self.epoch_size, 1) ** 0.5, 200))
         self._untrained_loss = total / len(labels) / 2 + 0.01
         self._make_tables(blocks.user_order, blocks.item_order, biased=True)
         if not self._resumed:

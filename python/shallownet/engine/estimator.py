@@ -4,9 +4,10 @@ from typing import Any, NoReturn
 
 import numpy as np
 import sklearn.exceptions
+from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator
-from sklearn.utils import assert_all_finite
+from sklearn.utils import assert_all_finite, check_array
 from sklearn.utils.validation import validate_data
 
 from shallownet import _core
@@ -93,6 +94,27 @@ def without_repeats(X: Matrix, parallel: _core.Parallel, sampled_rows: int | Non
         X.has_canonical_format = False
         run_interruptibly(X.sum_duplicates, cells=X.size)
     return X
+
+
+def row_weights(sample_weight: Any, rows: int) -> NDArray[np.float64] | None:
+    if sample_weight is None:
+        return None
+    if np.isscalar(sample_weight):
+        sample_weight = np.full(rows, sample_weight)
+    weights: NDArray[np.float64] = check_array(
+        sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight"
+    )
+    if weights.shape != (rows,):
+        raise ValueError(f"sample_weight must have the shape ({rows},); got {weights.shape}")
+    if weights.min() < 0:
+        raise ValueError(f"sample_weight cannot be negative; got {weights.min():g}")
+    return weights
+
+
+def dense_rows(X: Matrix, picked: Any) -> NDArray[np.float64]:
+    """A copy of some rows."""
+    rows = X[picked]
+    return np.array(rows.toarray() if sparse.issparse(rows) else rows, np.float64)
 
 
 def refuse_non_finite(X: Matrix) -> NoReturn:

@@ -1,5 +1,6 @@
 """The mean and variance of each feature."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -72,3 +73,9 @@ class Moments(NamedTuple):
 def refuse_tiny(mean_square: float) -> None:
     if 0 < mean_square < LARGEST_FEATURE**-2:
         raise ValueError("X holds values too small to compute with: scale it up")
+
+
+def unit_scale(mean_square: float) -> float:
+    """The power of two that brings values of this mean square nearest to 1."""
+    refuse_tiny(mean_square)
+    return 2.0 ** -round(math.log2(mean_square or 1) / 2)

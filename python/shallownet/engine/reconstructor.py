@@ -1,25 +1,19 @@
 """The base of the transformers that turn a row into a code, and a code back into a row."""
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import check_array
 
-from shallownet import _core
-from shallownet.engine import constraints as c
-from shallownet.engine.estimator import Estimator, Matrix, without_repeats
+from shallownet.engine.estimator import Matrix
 from shallownet.engine.model import parameters
 from shallownet.engine.rows import float_type
 from shallownet.engine.sparse import Floats
 from shallownet.engine.tables import check_bytes
-from shallownet.engine.threads import parallel
 from shallownet.engine.training import IterativeModel
-
-_CELLS_AT_ONCE = 1 << 21
+from shallownet.engine.transformer import Transformer, row_slices, rows_at
 
 
 class Call(NamedTuple):
@@ -27,25 +21,9 @@ class Call(NamedTuple):
     streaming: bool
 
 
-def row_slices(rows: int, width: int) -> Iterator[slice]:
-    """Pieces that need little memory, and between which Ctrl-C is heard."""
-    step = max(_CELLS_AT_ONCE // width, 256 if width < 1 << 16 else 16)
-    return (slice(first, first + step) for first in range(0, rows, step))
-
-
-def rows_at(X: Matrix, rows: slice) -> Matrix:
-    """Slicing a sparse matrix would copy it."""
-    return X if rows.start == 0 and rows.stop >= X.shape[0] else X[rows]
-
-
 @parameters
-class Reconstructor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, IterativeModel, Estimator):  # type: ignore[misc]
+class Reconstructor(Transformer, IterativeModel):
     """A subclass supplies `_encode`, `_decode` and `_n_features_out`."""
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
-        return tags
 
     def fit(self, X: Any, y: Any = None, *, validation: Any = None) -> Self:
         """Train on dense or sparse X, which may be a memory map. y is ignored.
@@ -116,12 +94,3 @@ class Reconstructor(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Iterative
             with np.errstate(invalid="ignore"):
                 sums[holed] = np.nansum(squares, axis=1) / (squares == squares).sum(axis=1)
         return sums
-
-    def _rows(self, X: Any, reset: bool = False) -> Matrix:
-        if not (reset or self.__sklearn_is_fitted__()):
-            raise self._not_fitted()
-        return without_repeats(self._checked(X, reset, keep_bytes=True), self._parallel())
-
-    def _parallel(self) -> _core.Parallel:
-        c.check("n_threads", self.n_threads, c.Threads)
-        return parallel(self.n_threads)

@@ -12,10 +12,11 @@ from shallownet.engine import constraints as c
 from shallownet.engine.estimator import Matrix
 from shallownet.engine.model import parameters
 from shallownet.engine.moments import Doubles
-from shallownet.engine.reconstructor import Call, Reconstructor, row_slices
+from shallownet.engine.reconstructor import Call, Reconstructor
 from shallownet.engine.rows import Rows, float_type
 from shallownet.engine.sparse import Floats
 from shallownet.engine.training import GradientModel, Trainer, seed_of
+from shallownet.engine.transformer import row_slices
 from shallownet.layers import network
 from shallownet.layers.design import Design
 from shallownet.layers.network import Layer

@@ -9,8 +9,8 @@ from scipy import sparse
 from shallownet import _core
 from shallownet.engine.estimator import Matrix
 from shallownet.engine.moments import LARGEST_FEATURE, Doubles, Moments, refuse_tiny
-from shallownet.engine.reconstructor import row_slices
 from shallownet.engine.threads import run_interruptibly
+from shallownet.engine.transformer import row_slices
 
 
 class Survey(NamedTuple):

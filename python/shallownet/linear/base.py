@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 
 from shallownet.engine import constraints as c
-from shallownet.engine.estimator import Estimator, refuse_non_finite
+from shallownet.engine.estimator import Estimator, refuse_non_finite, row_weights
 from shallownet.engine.model import parameters
 from shallownet.engine.training import GradientModel, Trainer
 from shallownet.linear import labels
@@ -110,7 +110,7 @@ class LinearModel(GradientModel, Estimator):
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
             )
         X = self._checked(call.X, reset=not resume)
-        weights = labels.row_weights(call.sample_weight, X.shape[0])
+        weights = row_weights(call.sample_weight, X.shape[0])
         y, weights, targets = self._targets(call, weights, resume)
         if len(y) != X.shape[0]:
             raise ValueError(

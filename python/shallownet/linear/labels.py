@@ -67,21 +67,6 @@ def _distinct(y: NDArray[Any]) -> NDArray[Any]:
         raise ValueError("y mixes labels of several types, or has missing ones") from None
 
 
-def row_weights(sample_weight: Any, rows: int) -> NDArray[np.float64] | None:
-    if sample_weight is None:
-        return None
-    if np.isscalar(sample_weight):
-        sample_weight = np.full(rows, sample_weight)
-    weights: NDArray[np.float64] = check_array(
-        sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight"
-    )
-    if weights.shape != (rows,):
-        raise ValueError(f"sample_weight must have the shape ({rows},); got {weights.shape}")
-    if weights.min() < 0:
-        raise ValueError(f"sample_weight cannot be negative; got {weights.min():g}")
-    return weights
-
-
 def with_class_weights(
     class_weight: Any,
     classes: NDArray[Any],

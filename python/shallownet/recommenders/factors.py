@@ -70,7 +70,9 @@ class FactorTable(Table):
 
     def set_biases(self, biases: NDArray[np.floating]) -> None:
         """Of the leading rows of the fitted model."""
-        self.weights[self.order.training_rows[: len(biases)], self._bias] = biases / self._form.scale
+        self.weights[self.order.training_rows[: len(biases)], self._bias] = (
+            biases / self._form.scale
+        )
 
     def fitted(self) -> Factors:
         form = self._form

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import linalg
 
 from shallownet.engine.moments import Doubles
-from shallownet.engine.tables import Table, check_bytes
+from shallownet.engine.tables import Table
 from shallownet.engine.threads import blas_threads
 from shallownet.subspace.scatter import Operator
 from shallownet.subspace.tall import Tall, descending_eigenvalues, descending_eigh
@@ -12,14 +12,14 @@ from shallownet.subspace.tall import Tall, descending_eigenvalues, descending_ei
 _WORTH_BLAS_THREADS = 1100
 
 
-def direct(operator: Operator, width: int, threads: int, singles: bool) -> tuple[Doubles, Doubles]:
+def leading_eigh(
+    matrix: Doubles, width: int, threads: int, singles: bool
+) -> tuple[Doubles, Doubles]:
     """The leading eigenvalues and eigenvectors, from LAPACK.
 
     With `singles` it works in float32 where that resolves all the values asked for.
     """
-    size = operator.size
-    check_bytes(size**2 * (32 + 12 * threads), f"the scatter matrix of {size:,} dimensions")
-    matrix = operator.formed()
+    size = len(matrix)
     with blas_threads(threads if size > _WORTH_BLAS_THREADS else 1):
         # SciPy can find a few alone, but does not hear Ctrl-C meanwhile.
         if 6 * width < size <= _WORTH_BLAS_THREADS:

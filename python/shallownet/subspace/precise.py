@@ -5,9 +5,9 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, eigsh
 
 from shallownet.engine.moments import Doubles
-from shallownet.engine.reconstructor import row_slices, rows_at
 from shallownet.engine.tables import check_bytes
 from shallownet.engine.threads import run_interruptibly
+from shallownet.engine.transformer import row_slices, rows_at
 from shallownet.subspace.scatter import Scatter
 from shallownet.subspace.tall import descending_eigh
 

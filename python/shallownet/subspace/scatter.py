@@ -8,12 +8,12 @@ from scipy import sparse
 
 from shallownet import _core
 from shallownet.engine.estimator import Matrix
-from shallownet.engine.moments import Doubles, Moments, refuse_tiny
-from shallownet.engine.reconstructor import row_slices, rows_at
+from shallownet.engine.moments import Doubles, Moments, unit_scale
 from shallownet.engine.rows import Rows, float_type
 from shallownet.engine.sparse import NO_FLOATS, Floats
 from shallownet.engine.tables import Table
 from shallownet.engine.threads import run_interruptibly
+from shallownet.engine.transformer import row_slices, rows_at
 
 ALL_ROWS = (0, 1, 0)
 
@@ -56,8 +56,7 @@ class Scatter:
                 sketch = np.vstack([sketch, weight * (own.mean - before.mean)])
         square = float(self.moments.variance.sum())
         square += 0 if centred else float(np.square(self.moments.mean).sum())
-        refuse_tiny(square)
-        self.scale: float = 2.0 ** -round(math.log2(square or 1) / 2)
+        self.scale = unit_scale(square)
         self.trace = self.moments.rows * square * self.scale**2
         self.own_mean = own.mean
         self.precise_sketch: Doubles = sketch * self.scale

@@ -10,7 +10,7 @@ from shallownet.engine.moments import Doubles
 from shallownet.engine.tables import Table, check_bytes, padded_width
 from shallownet.engine.threads import blas_threads, count_threads, parallel
 from shallownet.engine.training import Epoch
-from shallownet.subspace.eigen import PowerIteration, direct
+from shallownet.subspace.eigen import PowerIteration, leading_eigh
 from shallownet.subspace.precise import decompose, is_resolved
 from shallownet.subspace.scatter import Operator, Scatter, Transposed
 from shallownet.subspace.stochastic import LinearAutoencoder
@@ -131,8 +131,12 @@ class SubspaceTrainer:
 
     def _solve_directly(self) -> Doubles:
         scatter = self._scatter
-        singles = scatter.X.dtype != np.float64 and self._operator.size > 256
-        values, vectors = direct(self._operator, self._width, self.threads, singles)
+        size = self._operator.size
+        check_bytes(
+            size**2 * (32 + 12 * self.threads), f"the scatter matrix of {size:,} dimensions"
+        )
+        singles = scatter.X.dtype != np.float64 and size > 256
+        values, vectors = leading_eigh(self._operator.formed(), self._width, self.threads, singles)
         if self._wanted < 1:
             enough = np.searchsorted(np.cumsum(values), self._wanted * scatter.trace)
             self._k = min(int(enough) + 1, self._width)

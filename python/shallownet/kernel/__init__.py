@@ -1,0 +1,1 @@
+"""Radial basis features and kernel PCA."""

@@ -1,0 +1,244 @@
+"""Principal components in the feature space of a kernel."""
+
+import math
+from dataclasses import KW_ONLY
+from typing import TYPE_CHECKING, Annotated, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.sparse.linalg import LinearOperator, eigsh
+from sklearn.metrics import pairwise_kernels
+
+from shallownet import _core
+from shallownet.engine import constraints as c
+from shallownet.engine.estimator import Matrix, dense_rows, refuse_non_finite
+from shallownet.engine.model import parameters
+from shallownet.engine.moments import Doubles
+from shallownet.engine.rows import Rows, float_type
+from shallownet.engine.tables import check_bytes
+from shallownet.engine.threads import count_threads
+from shallownet.engine.training import seed_of
+from shallownet.engine.transformer import Transformer, row_slices, rows_at
+from shallownet.kernel import radial
+from shallownet.subspace.eigen import leading_eigh
+
+_KERNELS = "rbf", "linear", "poly", "cosine", "precomputed"
+_EXACT_ROWS = 2000
+_LANDMARKS = 512, 4096  # the first and the most of "auto"
+_ENOUGH = 0.99  # of the variance, which half of the landmarks must find
+_DENSE_SOLVER = 1000  # rows; above it, ARPACK is faster
+
+
+@parameters
+class KernelPCA(Transformer):
+    """PCA of the rows as a kernel sees them.
+
+    Parameters
+    ----------
+    n_components
+    kernel
+        "rbf" is exp(-gamma |x - y|^2), and "poly" is (gamma x . y + coef0)^degree. There are also
+        "linear" and "cosine". With "precomputed", X holds the kernel against the training rows.
+    gamma
+        "auto" is 1 / the sum of the features' variances.
+    landmarks
+        The components are sought in the span of so many random rows, or with None of all, which is
+        exact. "auto" is exact up to 2,000 rows, and then takes as many as the kernel needs.
+    random_state, n_threads
+        As for every model: see docs/training.md.
+
+    Attributes
+    ----------
+    eigenvalues_ : ndarray
+        Of the centred kernel matrix.
+    landmarks_, dual_coef_, offset_ : ndarray
+        A row's code is kernel(row, landmarks_) @ dual_coef_ - offset_.
+    gamma_ : float
+
+    Examples
+    --------
+    >>> import shallownet as sn
+    >>> from sklearn.datasets import make_circles
+    >>> X, inner = make_circles(200, factor=0.3, random_state=0)
+    >>> code = sn.KernelPCA(1, gamma=4).fit_transform(X)[:, 0]
+    >>> len(set(zip(code > 0, inner)))
+    2
+    """
+
+    n_components: c.Count = 2
+    _: KW_ONLY
+    kernel: Annotated[str, c.one_of(*_KERNELS)] = "rbf"
+    gamma: radial.Gamma = "auto"
+    degree: Annotated[int, c.integer(1, 100)] = 3
+    coef0: Annotated[float, c.number(0)] = 1.0
+    landmarks: Annotated[Any, c.integer(1), c.one_of("auto"), c.NONE] = "auto"
+    random_state: c.Seed = None
+    n_threads: c.Threads = None
+
+    if TYPE_CHECKING:
+
+        def __post_init__(self) -> None:
+            self.eigenvalues_: Doubles
+            self.landmarks_: Any
+            self.dual_coef_: Doubles
+            self.offset_: Doubles
+            self.gamma_: float
+            self.kernel_: tuple[str, int, float]  # its name, degree and coef0 at the fit
+            self.exact_: bool
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        return tags
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Find the components of dense or sparse X. y is ignored."""
+        with self._fitting():
+            X, k = self._rows(X, reset=True), int(self.n_components)
+            n, asked = X.shape[0], self.landmarks
+            self.gamma_ = radial.choose_gamma(self.gamma, X, self._parallel())
+            self.kernel_ = self.kernel, self.degree, self.coef0
+            most = _EXACT_ROWS if isinstance(asked, str) else asked or n
+            self.exact_ = self.kernel == "precomputed" or n <= most
+            if k > n or (k > most and not self.exact_):
+                raise ValueError(f"n_components={k} is more than n_samples={n} or the landmarks")
+            values, coefficients, mean = (
+                self._exactly(X, k) if self.exact_ else self._on_landmarks(X, k)
+            )
+            # A component without variance gives codes of zero.
+            real = values > (1e-12 if self.exact_ else 1e-7) * max(values[0], 0)
+            peaks = np.take_along_axis(coefficients, np.abs(coefficients).argmax(axis=0)[None], 0)
+            self.dual_coef_ = np.ascontiguousarray(coefficients * np.sign(peaks) * real)
+            self.eigenvalues_ = np.where(real, values, 0)
+            self.offset_ = mean @ self.dual_coef_
+        return self
+
+    def transform(self, X: Any) -> NDArray[Any]:
+        """The code of each row."""
+        X = self._rows(X)
+        parts = row_slices(X.shape[0], len(self.dual_coef_) // 4 + 1)
+        codes = np.vstack([self._mixed(rows_at(X, part), self.dual_coef_) for part in parts])
+        return np.asarray(codes - self.offset_, float_type(X))
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.eigenvalues_)
+
+    def _matrix(self, X: Matrix) -> Any:
+        """The kernel between X and the landmarks, in double precision."""
+        name, degree, coef0 = self.kernel_
+        if not np.isfinite(X.data if sparse.issparse(X) else X).all():
+            refuse_non_finite(X)
+        if name == "precomputed":
+            return X
+        X, landmarks = X.astype(np.float64, copy=False), self._landmark_rows()
+        if name == "rbf" and not (sparse.issparse(X) or sparse.issparse(landmarks)):
+            origin = landmarks.mean(axis=0)
+            X, landmarks = X - origin, landmarks - origin
+        options = {"gamma": self.gamma_, "degree": degree, "coef0": coef0}
+        with np.errstate(over="ignore"):
+            matrix = pairwise_kernels(X, landmarks, name, filter_params=True, **options)
+        if not np.isfinite(matrix).all():
+            refuse_non_finite(X)
+        return matrix
+
+    def _landmark_rows(self) -> Any:
+        """Sparse ones are kept as the arrays of a CSR matrix, which can be saved."""
+        rows = self.landmarks_
+        if isinstance(rows, tuple):
+            return sparse.csr_array(rows, (len(rows[2]) - 1, self.n_features_in_))
+        return rows
+
+    def _keep_landmarks(self, X: Matrix, picked: Any) -> None:
+        if sparse.issparse(X):
+            rows = X[picked].astype(np.float64)
+            self.landmarks_ = rows.data, rows.indices, rows.indptr
+        else:
+            self.landmarks_ = dense_rows(X, picked)
+
+    def _mixed(self, X: Matrix, mixer: Doubles, triangular: bool = False) -> NDArray[Any]:
+        """The kernel against the landmarks, times a matrix."""
+        if self.kernel_[0] == "rbf" and not (self.exact_ or isinstance(self.landmarks_, tuple)):
+            return radial.features(
+                X, self.landmarks_, self.gamma_, mixer, triangular, self._parallel()
+            )
+        return np.asarray(self._matrix(X) @ mixer)
+
+    def _exactly(self, X: Matrix, k: int) -> tuple[Doubles, Doubles, Doubles]:
+        """The eigenvalues, the coefficients of the landmarks, and those's mean kernel."""
+        n = X.shape[0]
+        self.landmarks_ = None
+        if self.kernel == "precomputed":
+            _check_kernel_matrix(K := X)
+        else:
+            check_bytes(10 * n * n, f"the kernel matrix of {n:,} rows")
+            self._keep_landmarks(X, slice(None))
+            K = np.empty((n, n))
+            for part in row_slices(n, n):
+                K[part] = self._matrix(rows_at(X, part))
+        mean = np.asarray(K.mean(axis=0, dtype=np.float64)).ravel()
+        if n <= max(_DENSE_SOLVER, 10 * k):
+            centred = dense_rows(K, slice(None)) - mean - mean[:, None] + mean.mean()
+            values, vectors = leading_eigh(centred, k, count_threads(self.n_threads), singles=False)
+        else:
+
+            def multiply(v: Doubles) -> Doubles:
+                product = K @ (v - v.mean()).astype(float_type(K))
+                return np.asarray(product - product.mean(), np.float64)
+
+            start = np.random.default_rng(0).normal(size=n)
+            operator = LinearOperator((n, n), multiply, dtype=np.float64)
+            values, vectors = np.zeros(k), np.zeros((n, k))
+            if multiply(start).any():
+                values, vectors = eigsh(operator, k, which="LA", v0=start, tol=1e-10)
+            values, vectors = values[::-1], vectors[:, ::-1]
+        # Below this, an eigenvalue is the rounding of the centring.
+        values = np.where(values > 1e-14 * n * np.abs(mean).max(), values, 0)
+        return values, (vectors - vectors.mean(axis=0)) / np.sqrt(np.where(values, values, 1)), mean
+
+    def _on_landmarks(self, X: Matrix, k: int) -> tuple[Doubles, Doubles, Doubles]:
+        """PCA of Nystrom features. Those of half the landmarks are the leading half, so comparing
+        the two tells whether more would gain anything."""
+        n, automatic = X.shape[0], isinstance(self.landmarks, str)
+        m = min(max(_LANDMARKS[0], 8 * k), n) if automatic else int(self.landmarks)
+        order = np.random.default_rng(seed_of(self.random_state)).permutation(n)
+        threads = count_threads(self.n_threads)
+        while True:
+            check_bytes(64 * m * m, f"{m:,} landmarks")
+            self._keep_landmarks(X, order[:m])
+            T = radial.whitening(own := self._matrix(self._landmark_rows()))
+            scatter, mean = self._scatter(X, T)
+            values, axes = leading_eigh(scatter, k, threads, singles=False)
+            if not automatic or m >= min(_LANDMARKS[1], n):
+                break
+            half = leading_eigh(scatter[: m // 2, : m // 2], min(k, m // 2), threads, False)[0]
+            if half.sum() >= _ENOUGH * values.sum():
+                break
+            m = min(2 * m, n)
+        # T^T K T = I, so this undoes T.
+        return values, T @ axes, mean @ T.T @ own
+
+    def _scatter(self, X: Matrix, T: Doubles) -> tuple[Doubles, Doubles]:
+        """Of the whitened features, around their mean, and that mean."""
+        n, m = X.shape[0], len(T)
+        scatter, sums, origin = np.zeros((m, m)), np.zeros(m), None
+        for part in row_slices(n, m // 16 + 1):
+            features = self._mixed(rows_at(X, part), T, triangular=True)
+            if origin is None:
+                origin = features.mean(axis=0, dtype=np.float64).astype(features.dtype)
+                scale = 2.0 ** -math.frexp(float(np.abs(features[:100] - origin).max()))[1]
+            rows = Rows.of(features, origin, scale)
+            scatter += _core.gram_matrix(rows, None, self._parallel()) / scale**2
+            sums += features.sum(axis=0, dtype=np.float64)
+        gap = sums / n - origin
+        return scatter - n * np.outer(gap, gap), sums / n
+
+
+def _check_kernel_matrix(K: Matrix) -> None:
+    if K.shape[0] != K.shape[1]:
+        raise ValueError(f"a precomputed kernel must be square; its shape is {K.shape}")
+    probe = np.random.default_rng(0).normal(size=K.shape[0]).astype(float_type(K))
+    left, right = K @ probe, probe @ K
+    if np.linalg.norm(left - right) > 1e-4 * np.linalg.norm(left):
+        raise ValueError("a precomputed kernel must be symmetric")

@@ -80,7 +80,8 @@ void register_codes(py::module_& module) {
                                 uint64_t seed, const Parallel& parallel) {
     const ScaledRows rows = scaled_rows_of(scaled);
     const auto weight_view = span_of<const float>(weights);
-    require(rows.X.rows > 0 && weight_view.size() == rows.X.rows, "the lengths differ");
+    require(rows.X.rows > 0 && rows.centre && weight_view.size() == rows.X.rows,
+            "the lengths differ");
     py::array_t<std::int32_t> seeds(count);
     const auto view = span_of<uint32_t, std::int32_t>(seeds);
     without_gil([&] { kernels().dense->choose_seeds(rows, weight_view, seed, view, parallel); });
@@ -116,14 +117,20 @@ void register_codes(py::module_& module) {
       });
 
   module.def("radial_features", [](py::tuple scaled, py::object centres, py::object offsets,
-                                   py::object mixer, bool triangular, const Parallel& parallel) {
+                                   py::array exact, py::array squares, py::object mixer,
+                                   bool triangular, const Parallel& parallel) {
     const ScaledRows rows = scaled_rows_of(scaled);
     const Table offset = table_of(offsets);
-    const RadialBasis basis{table_of(centres), offset.data,
+    const RadialBasis basis{table_of(centres),
+                            offset.data,
+                            matrix_of<const double>(exact),
+                            span_of<const double>(squares),
                             mixer.is_none() ? std::nullopt : std::optional(table_of(mixer)),
                             triangular};
     const size_t m = basis.centres.columns;
     require(rows.X.rows > 0 && basis.centres.rows == rows.X.features && offset.columns == m &&
+                rows.centre && basis.exact.rows == m && basis.exact.columns == rows.X.features &&
+                basis.squares.size() == m &&
                 (!basis.mixer ||
                  (basis.mixer->rows == m && (!triangular || basis.mixer->columns == m))),
             "the shapes differ");

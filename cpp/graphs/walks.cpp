@@ -97,15 +97,14 @@ class Stepper {
     double near = 0;
     for_each_near(t, v, [&](size_t edge) { near += weight(edge); });
     double far = total(v) - near - back;
-    const bool far_is_rare = far < total(v) / 16;
-    if (far_is_rare) {
+    if (weighted_ && far < 1e-9 * total(v)) {  // it may be nothing but rounding
       far = 0;
       for_each_far(t, v, [&](size_t edge) { far += weight(edge); });
     }
     const double choice = uniform(random) * (near + far * far_ + back * back_);
     if (back > 0 && choice >= near + far * far_) return t;
     const bool is_near = choice < near || far == 0;
-    while (!is_near && !far_is_rare) {
+    for (size_t tries = is_near ? 0 : degree(v); tries > 0; --tries) {
       if (const uint32_t x = end_of(propose(v, random)); is_far(t, x)) return x;
     }
     double left = uniform(random) * (is_near ? near : far);

@@ -43,10 +43,12 @@ struct DictionaryState {
 };
 
 struct RadialBasis {
-  Table centres;               // 2 times the scaled centres, transposed
-  const float* offsets;        // -|centre|^2, padded
-  std::optional<Table> mixer;  // which multiplies the features
-  bool triangular;             // the mixer is upper triangular
+  Table centres;                    // 2 times the scaled centres, transposed
+  const float* offsets;             // -|centre|^2, padded
+  MatrixView<const double> exact;   // the centres less the rows' centre, and not scaled
+  std::span<const double> squares;  // of their norms
+  std::optional<Table> mixer;       // which multiplies the features
+  bool triangular;                  // the mixer is upper triangular
 };
 
 }  // namespace shallownet

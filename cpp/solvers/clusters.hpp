@@ -77,10 +77,13 @@ inline void choose_seeds(const ScaledRows& rows, std::span<const float> weights,
     squares[row] = (rows.X.offsets ? reader.read_sparse(row) : reader.read_dense(row)).square;
     mass[row] = (row ? mass[row - 1] : 0) + weights[row];
   }
+  std::vector<double> exact(kTrials * d);
+  const double scale = rows.scale[0];
   Random random(seed);
   parallel_ranges({1, parallel.poll}, seeds.size(), 1, [&](size_t index, size_t) {
     uint32_t trials[kTrials];
     float own[kTrials];
+    double exact_squares[kTrials] = {};
     for (size_t t = 0; t < kTrials; ++t) {
       const auto found =
           std::ranges::upper_bound(mass, random.uniform() * mass.back()) - mass.begin();
@@ -89,14 +92,11 @@ inline void choose_seeds(const ScaledRows& rows, std::span<const float> weights,
                   : mass.back() > 0   ? static_cast<uint32_t>(std::min<size_t>(found, n - 1))
                                       : random.below(static_cast<uint32_t>(n));
       own[t] = squares[trials[t]];
-      float* const z = drawn.data() + t * d;
-      if (!rows.X.offsets) {
-        reader.read_densely(trials[t], z);
-        continue;
-      }
-      std::fill_n(z, d, 0.0f);
-      const FeatureRow x = reader.read_sparse(trials[t]);
-      for (size_t at = 0; at < x.count; ++at) z[x.columns[at]] = x.values[at];
+      double* const x = exact.data() + t * d;
+      std::fill_n(x, d, 0.0);
+      for_each_cell(rows, trials[t],
+                    [&](size_t j, double cell) { x[j] = cell, exact_squares[t] += cell * cell; });
+      for (size_t j = 0; j < d; ++j) drawn.data()[t * d + j] = static_cast<float>(x[j] * scale);
     }
     transpose({drawn.data(), kTrials, d, d}, turned.data(), kTrials);
     project_rows(rows, {{turned.data(), d, kTrials, kTrials}}, zeros.data(),
@@ -108,9 +108,18 @@ inline void choose_seeds(const ScaledRows& rows, std::span<const float> weights,
       for (size_t row = first; row < std::min(first + 256, n); ++row) {
         SN_UNROLL
         for (size_t t = 0; t < kTrials; t += kLanes) {
-          const Vec square =
-              squares[row] + load(own + t) - 2 * load(products.data() + row * kTrials + t);
-          sums[t / kLanes] += weights[row] * min(max(square, Vec{}), splat(nearest[row]));
+          float* const cells = products.data() + row * kTrials + t;
+          const Vec both = squares[row] + load(own + t), square = both - 2 * load(cells);
+          store(cells, square);
+          // Between close rows far from the origin, the product is mostly rounding.
+          for (uint32_t lanes = lane_bits(square < 1e-4f * both); lanes; lanes &= lanes - 1) {
+            const size_t lane = static_cast<size_t>(std::countr_zero(lanes));
+            cells[lane] =
+                static_cast<float>(scale * scale *
+                                   squared_distance(rows, row, exact.data() + (t + lane) * d,
+                                                    exact_squares[t + lane]));
+          }
+          sums[t / kLanes] += weights[row] * min(load(cells), splat(nearest[row]));
         }
       }
       for (size_t t = 0; t < kTrials; ++t) costs[t] += sums[t / kLanes][t % kLanes];
@@ -120,8 +129,7 @@ inline void choose_seeds(const ScaledRows& rows, std::span<const float> weights,
     nearest[trials[best]] = 0;
     double total = 0;
     for (size_t row = 0; row < n; ++row) {
-      const float square = squares[row] + own[best] - 2 * products.data()[row * kTrials + best];
-      nearest[row] = std::min(nearest[row], std::max(square, 0.0f));
+      nearest[row] = std::min(nearest[row], products.data()[row * kTrials + best]);
       mass[row] = total += weights[row] * nearest[row];
     }
   });

@@ -35,13 +35,27 @@ class PanelMaker {
       add_to(squares + j, load(cells) * load(cells));
     });
     if (search_.metric == Metric::kEuclidean) {
-      for (size_t i = 0; i < kPanelItems; ++i) squares[i] *= -0.5f;
+      for (size_t i = 0; i < kPanelItems; ++i) squares[i] *= -0.5f * (1 - error());
     } else {
       for (size_t i = 0; i < rows.rows; ++i) squares[i] = inverse_length(rows.row(i), squares[i]);
       for_each_vector(
           [&](size_t, size_t j, float* cells) { store(cells, load(cells) * load(squares + j)); });
     }
     return panel_.data();
+  }
+
+  // A bound on the rounding of a Euclidean score, as a share of its squares. It is allowed for, so
+  // that a score is never too low.
+  float error() const { return 2.4e-7f * (4 + std::sqrt(static_cast<float>(dim_))); }
+
+  // -|q - v|^2 / 2 from the differences, for an item of the last panel.
+  float closeness(const float* query, size_t item) const {
+    float square = 0;
+    for (size_t k = 0; k < dim_; ++k) {
+      const float gap = query[k] - panel_.data()[k * kPanelItems + item];
+      square += gap * gap;
+    }
+    return -0.5f * square;
   }
 
  private:

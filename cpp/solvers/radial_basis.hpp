@@ -2,6 +2,7 @@
 
 #include "simd/math.hpp"
 #include "solvers/row_products.hpp"
+#include "sources/precise_cells.hpp"
 
 namespace shallownet::SN_ISA {
 
@@ -9,6 +10,7 @@ namespace shallownet::SN_ISA {
 inline void radial_features(const ScaledRows& rows, const RadialBasis& basis, Matrix out,
                             const Parallel& parallel) {
   const size_t n = rows.X.rows, m = basis.centres.columns, width = basis.centres.stride;
+  constexpr float kFarOut = 50, kLeastExponent = -25;
   const size_t grain = std::min<size_t>(n, 96);
   run_workers(parallel, ceil_div(n, grain), [&](Worker& worker) {
     detail::SparseProjector sparse(rows, basis.centres);
@@ -31,10 +33,19 @@ inline void radial_features(const ScaledRows& rows, const RadialBasis& basis, Ma
           const float square =
               block ? dot(block->view().row(i), block->view().row(i), rows.X.features)
                     : sparse.add(first + i, cells).square;
+          for (size_t j = 0; j < width; j += kLanes) add_to(cells + j, splat(-square));
+          // Far from the origin, the product has lost the distances to the centres nearby.
+          for (size_t j = 0; j < m && square > kFarOut; ++j) {
+            if (cells[j] < kLeastExponent - 1e-4f * square) continue;
+            const double own =
+                squared_distance(rows, first + i, basis.exact.row(j), basis.squares[j]);
+            cells[j] = static_cast<float>(-own * rows.scale[0] * rows.scale[0]);
+          }
           // NaN or infinity in the row shows in all its features.
           for (size_t j = 0; j < width; j += kLanes) {
-            const Vec exponent = min(load(cells + j) - square, Vec{});
-            store(cells + j, where(exponent > -40, exp_nonpositive(exponent)) + 0 * square);
+            const Vec exponent = min(load(cells + j), Vec{});
+            store(cells + j,
+                  where(exponent > kLeastExponent, exp_nonpositive(exponent)) + 0 * square);
           }
         }
         if (basis.mixer) {

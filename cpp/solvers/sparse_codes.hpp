@@ -24,7 +24,7 @@ class CodeSolver {
     const size_t k = gram_.rows;
     float* const r = residual_.data();
     active_.clear();
-    float bar = 0;
+    float largest = 0;  // of the correlations
     for (size_t step = 0; step < 8 * options_.most_atoms + 16; ++step) {
       if (active_.size() == options_.most_atoms || (step % 64 == 63 && worker.cancelled())) break;
       std::copy_n(cells, k, r);
@@ -32,9 +32,12 @@ class CodeSolver {
       for (size_t i = 0; i < active_.size(); ++i)
         rows_[i] = gram_.row(active_[i].atom), weights_[i] = static_cast<float>(-active_[i].value);
       add_combination({rows_.data(), rows_.size()}, weights_.data(), gram_.stride, r);
-      for (const Active& each : active_) r[each.atom] = 0;
+      double length = 0;
+      for (const Active& each : active_)
+        r[each.atom] = 0, length = std::max(length, std::abs(each.value));
       const auto [atom, size] = strongest();
-      if (step == 0) bar = l1_ + 2e-6f * size;  // above the rounding errors
+      if (step == 0) largest = size;
+      const double bar = l1_ + 1.1 * kRidge * std::max<double>(largest, length);
       if (!(size > bar) || !join(atom, r[atom] > 0 ? 1 : -1, cells[atom]) || !descend(atom)) break;
     }
     std::fill_n(cells, k, 0.0f);
@@ -47,9 +50,9 @@ class CodeSolver {
   }
 
  private:
-  // An atom that depends on the active ones gets this pivot. The step then runs along the
-  // dependence, until another atom leaves.
-  static constexpr double kLeastPivot = 1e-6;
+  // The lasso adds this to G's diagonal, which is above its rounding errors. With an atom that
+  // depends on the active ones, the step then runs along the dependence until another leaves.
+  static constexpr double kRidge = 2e-6;
 
   struct Active {
     size_t atom;
@@ -98,8 +101,9 @@ class CodeSolver {
     double pivot = gram_.row(atom)[atom], rest = correlation - l1_ * sign;
     active_.push_back({atom, sign, rest, 0});
     for (size_t i = 0; i < s; ++i) pivot -= row[i] * row[i], rest -= row[i] * forward_[i];
-    if (pivot < kLeastPivot && l1_ == 0) return active_.pop_back(), false;
-    row[s] = std::sqrt(std::max(pivot, kLeastPivot));
+    if (l1_ > 0) pivot += kRidge;
+    if (pivot < (l1_ > 0 ? kRidge / 2 : 5 * kRidge)) return active_.pop_back(), false;
+    row[s] = std::sqrt(pivot);
     inverse_pivots_[s] = 1 / row[s];
     forward_[s] = rest * inverse_pivots_[s];
     return true;

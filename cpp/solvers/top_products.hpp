@@ -31,7 +31,11 @@ class PanelScan {
       for (size_t at = 0; at < dim; ++at) square += double{vectors_[i][at]} * vectors_[i][at];
       // The margin covers the rounding of a dot product.
       const double reach = std::sqrt(square) * (1 + 2e-7 * static_cast<double>(dim + 4));
-      active_[i] = {&tops[i], excluded_for(first + i), static_cast<float>(reach)};
+      active_[i] = {&tops[i], excluded_for(first + i), static_cast<float>(reach), vectors_[i], 0};
+      if (search_.metric == Metric::kEuclidean) {
+        const float own = dot(vectors_[i], vectors_[i], dim - 1);
+        active_[i].offset = 0.5f * (1 - maker_.error()) * own;
+      }
     }
     const size_t panels = ceil_div(search_.items.size(), kPanelItems);
     for (size_t panel = shard, done = 1; panel < panels && count > 0; panel += shards, ++done) {
@@ -54,7 +58,7 @@ class PanelScan {
                  });
         for (size_t i = 0; i < size; ++i) {
           const Query& query = active_[begin + i];
-          if (any(highest_[i] > query.top->bar()))
+          if (any(highest_[i] > query.bar()))
             offer(query, scores_.data() + i * kPanelItems, panel * kPanelItems);
         }
       }
@@ -67,6 +71,10 @@ class PanelScan {
     TopMatches* top;
     std::span<const uint32_t> excluded;
     float reach;
+    const float* vector;
+    float offset;  // of a product with a panel, over the match's score
+
+    SN_INLINE float bar() const { return top->bar() + offset; }
   };
 
   std::span<const uint32_t> excluded_for(size_t query) const {
@@ -77,13 +85,15 @@ class PanelScan {
   void offer(const Query& query, const float* scores, size_t first_position) {
     const size_t count = std::min(kPanelItems, search_.items.size() - first_position);
     for (size_t part = 0; part < count; part += kLanes) {
-      for (uint32_t lanes = lane_bits(load(scores + part) > query.top->bar()); lanes;
+      for (uint32_t lanes = lane_bits(load(scores + part) > query.bar()); lanes;
            lanes &= lanes - 1) {
         const size_t j = part + static_cast<size_t>(std::countr_zero(lanes));
         if (j >= count) break;
         const uint32_t item = search_.items[first_position + j];
         if (contains(query.excluded, item) || contains(search_.denied, item)) continue;
-        query.top->offer({first_position + j, scores[j]});
+        const bool rescored = search_.metric == Metric::kEuclidean;
+        query.top->offer(
+            {first_position + j, rescored ? maker_.closeness(query.vector, j) : scores[j]});
       }
     }
   }

@@ -293,6 +293,8 @@ def radial_features(
     rows: Rows,
     centres: Table,
     offsets: Table,
+    exact: NDArray[np.float64],
+    squares: NDArray[np.float64],
     mixer: Table | None,
     triangular: bool,
     parallel: Parallel,

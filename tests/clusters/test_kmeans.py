@@ -27,7 +27,6 @@ def blobs(n, d, k, spread=10, seed=0):
 
 def check_against_lloyd(X, form, start, weights, iterations, **params):
     expected = lloyd(X, start, weights, iterations)
-    assume(expected)
     model = sn.KMeans(len(start), init=start, epochs=iterations, tol=0, **params)
     model.fit(form(X), sample_weight=weights)
     np.testing.assert_array_equal(model.labels_, expected[1])
@@ -49,6 +48,7 @@ def test_the_bounds_change_nothing(isa, form, d, k, iterations, n_threads, weigh
     X = blobs(20 * k + d, d, 7, spread=1)[0]
     X[:, 1:] *= rng.random((len(X), d - 1)) < 0.6
     weights = rng.integers(1, 1 + 4**weighted, len(X)).astype(float)
+    assume(lloyd(X, X[:k], weights, iterations))
     check_against_lloyd(X, form, X[:k], weights, iterations, n_threads=n_threads)
 
 
@@ -76,7 +76,7 @@ def test_far_from_the_origin(isa, form, shift):
 def test_seeds_match_the_reference(isa, form):
     X = blobs(300, 20, 9)[0]
     weights = np.random.default_rng(0).integers(3, size=len(X)).astype("f")
-    seeds = _core.choose_seeds(Rows(form(X)), weights, 9, 5, parallel(2))
+    seeds = _core.choose_seeds(Rows.of(form(X), np.zeros(20), 1), weights, 9, 5, parallel(2))
     assert seeds.tolist() == greedy_seeds(X, weights, 9, 5)
 
 
@@ -133,3 +133,18 @@ def test_what_cannot_work_is_named():
         sn.KMeans(2, init=X[:3]).fit(X)
     with pytest.raises(ValueError, match="all zero"):
         sn.KMeans(2).fit(X, sample_weight=0)
+
+
+def test_extreme_weights_and_rows():
+    model = sn.KMeans(2, init=[[0], [9]]).fit(
+        [[0], [1], [9], [11]], sample_weight=[1e13, 1e13, 1, 1]
+    )
+    assert model.cluster_centers_.ravel().tolist() == [0.5, 10]
+    model = sn.KMeans(4, tol=0).fit(np.vstack([blobs(300, 2, 3)[0], [1e9, 0]]))
+    assert model.history_[-1]["loss"] == pytest.approx(model.inertia_ / 301)
+
+
+def test_seeds_within_two_distant_groups(isa):
+    X, labels = blobs(1500, 2, 15, spread=100)
+    model = sn.KMeans(30, random_state=0).fit(np.vstack([X, X + 1e7]))
+    assert adjusted_rand_score(np.r_[labels, labels + 15], model.labels_) > 0.99

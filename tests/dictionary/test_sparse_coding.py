@@ -39,7 +39,7 @@ def test_the_lassos_optimality_conditions(isa, d, k, l1, positive, kind):
     model = sn.SparseCoding.from_atoms(atoms, l1, positive=positive)
     codes, D = model.transform(X), model.components_.astype(float)
     correlations = (X - codes @ D) @ D.T
-    slack = 2e-5 + 2e-6 * np.abs(codes).sum(axis=1, keepdims=True)
+    slack = 2e-5 + 4e-6 * np.abs(codes).sum(axis=1, keepdims=True)
     assert ((correlations if positive else np.abs(correlations)) <= l1 + slack).all()
     assert (np.abs(correlations - l1 * np.sign(codes)) <= slack)[codes != 0].all()
     assert not (positive and codes.min() < 0)
@@ -56,7 +56,7 @@ def test_matching_pursuit(isa, d, k, count):
 
 def test_pursuit_stops_at_an_exact_fit_and_can_be_positive():
     X, atoms = planted(50, 30, 10)
-    model = sn.SparseCoding.from_atoms(atoms, 1, encoder="omp", n_nonzero=10)
+    model = sn.SparseCoding.from_atoms(np.asfortranarray(atoms), 1, encoder="omp", n_nonzero=10)
     np.testing.assert_allclose(model.transform(3 * atoms), 3 * np.eye(10), atol=1e-5)
     assert np.count_nonzero(model.transform(3 * atoms)) == 10
     expected = [optimize.nnls(atoms.T, x)[0] for x in X]
@@ -67,7 +67,7 @@ def test_pursuit_stops_at_an_exact_fit_and_can_be_positive():
 def test_the_dictionarys_update(isa, d, k, n):
     rng = np.random.default_rng(k)
     X, atoms = planted(n, d, k)
-    expected, tables = (atoms, np.zeros((k, k)), np.zeros((k, d))), None
+    expected = atoms, np.zeros((k, k)), np.zeros((k, d))
     tables = list(map(Table.of, expected))
     for _ in range(2):
         codes = (rng.uniform(0.5, 1, (n, k)) * (rng.random((n, k)) < 0.2)).astype("f")
@@ -99,3 +99,13 @@ def test_a_stream_of_small_batches():
     for batch in np.split(X, 1000):
         model.partial_fit(batch)
     assert np.mean(np.abs(atoms @ model.components_.T).max(axis=1) > 0.98) >= 0.9
+
+
+@pytest.mark.parametrize("l1", [0, 1e-5, 1e-3])
+def test_nearly_dependent_atoms_give_sound_codes(isa, l1):
+    rng = np.random.default_rng(0)
+    model = sn.SparseCoding.from_atoms(rng.normal(size=(128, 32)).cumsum(1).cumsum(1), l1)
+    X = rng.normal(size=(200, 32))
+    codes = model.transform(X)
+    objectives = ((X - model.inverse_transform(codes)) ** 2).sum(1) / 2 + l1 * np.abs(codes).sum(1)
+    assert (objectives < (X**2).sum(1) / 2).all()

@@ -43,9 +43,16 @@ def test_every_form_gives_the_same_graph(directed, tmp_path):
         *files,
     ):
         assert dense(sn.Graph(form, directed=directed)) == expected.tolist()
-    for form in (network, expected, sparse.csc_array(expected), tmp_path / "edges.mtx"):
+    for form in (
+        network,
+        nx.to_pandas_adjacency(network),
+        expected,
+        sparse.csc_array(expected),
+        tmp_path / "edges.mtx",
+    ):
         graph = sn.Graph(form)
         assert (dense(graph), graph.directed, graph.n_edges) == (expected.tolist(), directed, 5)
+    assert dense(sn.Graph(network, directed=True)) == expected.tolist()
     assert dense(sn.Graph(sparse.csr_array(DIRECTED), directed=False)) == UNDIRECTED.tolist()
 
 
@@ -56,6 +63,10 @@ def test_every_form_gives_the_same_graph(directed, tmp_path):
         "# Undirected graph\n# FromNodeId\tToNodeId\na\tb\nb\tc\n\nc\td",
         "\ufeffMy network\r\nSOURCE;TARGET\r\na;b\r\n;\r\nb;c\r\nc;d\r\n",
         "node_1,node_2\na,b\nb,a\na,b\nc,b\nc,d\n",
+        "% sym unweighted\n% 3 4 4\na b\n# a remark\nb c\nc d\n",
+        "gene1\tgene2\na\tb\nb\tc\nc\td\n",
+        "a\tb\t\nb\tc\t\nc\td\t\n",
+        "from,to,year\na,b,0\nb,c,2001\nc,d,2002\n",
         "a b {}\nb c {}\nc d {'colour': 'red'}\n",
     ],
 )
@@ -83,6 +94,7 @@ def test_what_cannot_be_a_graph_is_named(tmp_path):
     for arguments, message in (
         (([0], [1], [-1]), "cannot be negative"),
         (([0], [1], [np.nan]), "finite"),
+        (([0], [1], np.array([1e-60])), "too small"),
         (([0, 1], [1]), "differ in length"),
         ((sparse.eye_array(4, 5),), "square"),
         ((np.ones((3, 3)),), "not clearly"),
@@ -122,3 +134,19 @@ def test_a_recommender_factorizes_the_adjacency_matrix():
         sn.ALS(4, random_state=0).fit(sn.Graph(community_edges()).to_interactions()).recommend(n=3)
     )
     assert np.mean(top.users % 4 == top.items % 4) > 0.95
+
+
+@pytest.mark.parametrize("text", ["a b\nb c 5\nc d 6\n", "1 2\n2 3 5\n", "1 2 3 4\n2 3\n3 4 5\n"])
+def test_a_first_edge_is_never_taken_for_a_title(text, tmp_path):
+    (path := tmp_path / "edges").write_text(text)
+    with pytest.raises(ValueError, match="does not match the columns"):
+        sn.Graph(path)
+    path.write_text("u v\nv w\n")
+    assert dense(sn.Graph(path)) == dense(sn.Graph({"u": ["v"], "w": ["v"]}))
+
+
+def test_a_graph_without_cycles_gets_enough_walks():
+    edges = np.sort(community_edges())
+    graph = sn.Graph(edges[edges[:, 0] < edges[:, 1]], directed=True)
+    found = sn.DeepWalk(16, random_state=0).fit(graph).vectors_.neighbors(range(200), n=1)
+    assert np.mean(found.queries % 4 == found.keys % 4) > 0.8

@@ -121,3 +121,13 @@ def test_the_step_trains_on_exactly_those_walks(isa, threads):
     np.testing.assert_allclose(
         (inputs.weights - U * 1e-3) / rate, pulls, atol=0.02 * abs(pulls).max()
     )
+
+
+def test_a_hub_with_one_heavy_edge():
+    leaves = np.arange(1, 300_001)
+    walks = sn.Graph(0 * leaves, leaves, np.where(leaves == 1, 3e7, 1))._walks(
+        1, 5, 4, 1, parallel(2)
+    )
+    nodes = _core.generate_walks(walks, 0, 0, 300_000, parallel(2))
+    after_the_heavy_edge = nodes[nodes[:, 2] == 1, 4]
+    assert np.mean(after_the_heavy_edge > 1) == pytest.approx(1 / 26, abs=0.003)

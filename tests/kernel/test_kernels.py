@@ -140,3 +140,25 @@ def test_a_failed_fit_is_named_and_loses_nothing():
         with pytest.raises(ValueError, match=message):
             model.fit(bad)
     assert model.transform(np.eye(4)).shape == (4, 2)
+
+
+@each_form
+@pytest.mark.parametrize("far", [0, slice(None, None, 2)])
+def test_an_outlier_or_a_distant_cluster(isa, form, far):
+    X = np.random.default_rng(0).normal(size=(200, 5))
+    X[far] += 1e4
+    features = sn.RBFFeatures(200, gamma=0.5, whiten=False).fit_transform(form(X))
+    np.testing.assert_allclose(features, np.exp(-0.5 * cdist(X, X) ** 2), atol=1e-5)
+
+
+def test_linear_landmarks_far_from_the_origin():
+    X = curved_rows(2100, 8) * np.logspace(4, -10, 8) + 1e7
+    values = sn.KernelPCA(3, kernel="linear").fit(X).eigenvalues_
+    np.testing.assert_allclose(values, sn.PCA(3).fit(X).singular_values_ ** 2, rtol=1e-4)
+
+
+@pytest.mark.parametrize("narrowness", [3, 7, 30, 100])
+def test_whitening_does_not_magnify_rounding(narrowness):
+    X = np.random.default_rng(0).normal(size=(1500, 2)) * [1, 0.01]
+    Z = sn.RBFFeatures(1500, gamma=narrowness**2).fit_transform(X).astype(float)
+    np.testing.assert_allclose(Z @ Z.T, np.exp(-((narrowness * cdist(X, X)) ** 2)), atol=5e-3)

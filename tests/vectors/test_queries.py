@@ -143,6 +143,9 @@ def test_bad_test_files_are_named(tmp_path):
         (path := tmp_path / "file").write_text(text)
         with pytest.raises(ValueError, match=message):
             VECTORS.evaluate_analogies(path)
+    path.write_text("w7 w8 n/a\nw3 w4 3\nw5 w6 4\n")
+    with pytest.raises(ValueError, match="score in row 1"):
+        VECTORS.evaluate_word_pairs(path)
 
 
 def test_documents_in_a_pipeline(tmp_path):
@@ -200,3 +203,12 @@ def test_word2vec_from_pretrained_vectors(isa, model, scale, tmp_path):
     assert 0 < np.abs(barely[keys] - given[keys]).max() < 0.5
     with pytest.raises(ValueError, match="need dim=8"):
         sn.Word2Vec(9).fit(text, pretrained=given)
+
+
+def test_distances_are_exact_within_distant_clusters(isa):
+    matrix = (rng.normal(size=(900, 2)) + 1e4 * (np.arange(900) % 3)[:, None]).astype("f")
+    found = sn.Vectors(range(900), matrix).neighbors(matrix, 3, metric="euclidean")
+    np.testing.assert_allclose(
+        found.scores, np.sort(cdist(matrix, matrix))[:, :3].ravel(), atol=2e-3
+    )
+    assert not found.scores[::3].any()

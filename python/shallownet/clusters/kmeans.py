@@ -14,10 +14,10 @@ from sklearn.utils import check_array
 from shallownet.clusters.lloyd import Lloyd, Points
 from shallownet.clusters.seeding import first_centres
 from shallownet.engine import constraints as c
-from shallownet.engine.estimator import Matrix, refuse_non_finite, row_weights
+from shallownet.engine.estimator import Matrix, check_finite, row_weights
 from shallownet.engine.model import parameters
 from shallownet.engine.moments import Doubles, Moments, unit_scale
-from shallownet.engine.origin import from_origin, origin_for
+from shallownet.engine.origin import from_origin, middle_of, origin_for
 from shallownet.engine.rows import Rows, float_type
 from shallownet.engine.sparse import NO_FLOATS, Indices
 from shallownet.engine.tables import check_bytes
@@ -110,11 +110,10 @@ class KMeans(ClusterMixin, Transformer, IterativeModel):  # type: ignore[misc]
         """Each row's distance from each centre."""
         X, centres = self._rows(X), self.cluster_centers_
         distances = np.empty((X.shape[0], len(centres)), float_type(X))
-        origin = origin_for(X, np.median(centres, axis=0), self._parallel())
+        origin = origin_for(X, middle_of(centres), self._parallel())
         for part in row_slices(X.shape[0], len(centres) + X.size // X.shape[0]):
             rows = from_origin(rows_at(X, part), origin)
-            if not np.isfinite(rows.data if sparse.issparse(rows) else rows).all():
-                refuse_non_finite(X)
+            check_finite(rows)
             distances[part] = euclidean_distances(rows, centres - origin)
         return distances
 
@@ -129,7 +128,7 @@ class KMeans(ClusterMixin, Transformer, IterativeModel):  # type: ignore[misc]
 
     def _assigned(self, X: Matrix, weights: Any) -> Lloyd:
         centres, workers = self.cluster_centers_, self._parallel()
-        origin = origin_for(X, centres[:: len(centres) // 32 + 1].mean(axis=0), workers)
+        origin = origin_for(X, middle_of(centres), workers)
         spread = float(np.abs(centres - origin).max()) or float(np.abs(origin).max())
         rows = Rows.of(X, origin, unit_scale(max(spread, 1e-29) ** 2 if spread else 1))
         lloyd = Lloyd(Points(rows, weights), centres, workers, bounded=False)
@@ -148,9 +147,7 @@ class KMeans(ClusterMixin, Transformer, IterativeModel):  # type: ignore[misc]
             raise ValueError(f"n_samples={n} is fewer than n_clusters={k}")
         check_bytes(48 * k * d, f"{k:,} centres of {d:,} features")
         moments = Moments.of(X, workers, clip=False)
-        # One huge row would take the mean far from all the others.
-        sample = X[:: n // 100 + 1]
-        middle = moments.mean if sparse.issparse(X) else np.median(sample, axis=0)
+        middle = moments.mean if sparse.issparse(X) else middle_of(X)
         origin = origin_for(X, middle, workers)
         square = float((moments.variance + np.square(moments.mean - origin)).sum())
         points = Points(Rows.of(X, origin, unit_scale(square)), weights)
@@ -191,12 +188,10 @@ class _ClusterTrainer:
     def run_epoch(self, epoch: Epoch) -> float:
         self._lloyd.parallel = epoch.parallel
         moved = self._lloyd.step()
-        before, self._inertia = self._inertia, max(self._total - self._lloyd.explained(), 0)
-        # Beside a huge sum of squares, rounding may hide the inertia's fall.
-        told = self._model.tol * self._inertia > 1e-14 * self._total
-        self.converged = not moved or (
-            told and before - self._inertia < self._model.tol * self._inertia
-        )
+        before, self._inertia = self._inertia, self._total - self._lloyd.explained()
+        if self._inertia < 1e-8 * self._total:  # the difference has lost its digits
+            self._inertia = self._lloyd.inertia()
+        self.converged = not moved or 0 <= before - self._inertia < self._model.tol * self._inertia
         self._epochs += 1
         return self._inertia / self._weight
 

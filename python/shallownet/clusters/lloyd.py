@@ -129,8 +129,11 @@ class Lloyd:
         self.assign()
         moved = self.count()
         weights = self._sums[:, -1] + self._earlier
-        # Weights that were added and taken away again leave their rounding behind.
         empty = weights <= 1e-12 * weights.sum()
+        if empty.any():  # weights that came and went leave their rounding behind
+            given = self.points.weights if len(self.points.weights) else None
+            weights = np.bincount(self._labels, given, len(weights)) + self._earlier
+            empty = weights == 0
         means = (self._sums[:, :-1] + self._earlier_sums) / np.where(empty, 1, weights)[:, None]
         if empty.any():
             means[empty] = self._centres[empty]

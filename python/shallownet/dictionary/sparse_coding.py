@@ -95,7 +95,7 @@ class SparseCoding(Reconstructor):
         if not (np.isfinite(norms).all() and norms.all()):
             raise ValueError("each atom must be finite, and not zero")
         fitted = {
-            "components_": (given / norms).astype(np.float32),
+            "components_": np.array(given / norms, np.float32, order="C"),
             "l1_": float(l1),
             "history_": [],
         }
@@ -169,7 +169,7 @@ class _DictionaryTrainer:
         self._batches = -(-n // size)
         self.auto_epochs = 1 if streaming else min(-(-_STEPS // self._batches), _MOST_EPOCHS)
 
-        self._done, self._planned = 0.0, n * model._count_epochs(self)
+        self._done, self._planned = float("sums_" in earlier), n * model._count_epochs(self)
 
     def _fresh_atoms(self, count: int) -> Floats:
         """Rows of X, with a little noise so that no two are alike."""
@@ -188,19 +188,21 @@ class _DictionaryTrainer:
             codes, gains = Coder(atoms.weights, epoch.parallel).encode(rows, self._options)
             gain += float(gains.sum())
             # A short memory shakes the atoms out of poor minima, and a long one lets them settle.
-            self._done += len(picked) / self._planned
+            self._done = min(self._done + len(picked) / self._planned, 1)
             memory = max(self._seen * self._done**2 / _MEMORY, 2 * k)
             keep = math.exp(-len(picked) / memory)
             self._seen += len(picked)
             _core.update_dictionary(rows, codes, keep, atoms, self._A, self._B, epoch.parallel)
             use = self._A.weights.diagonal()
             if self._seen > 8 * k and (idle := use < _IDLE * np.median(use)).any():
-                self._restart(idle)
+                self._restart(np.flatnonzero(idle), 4 * _IDLE * float(np.median(use)))
         return max(self._square / 2 - gain / self.epoch_size / self._scale**2, 0)
 
-    def _restart(self, idle: NDArray[np.bool_]) -> None:
-        self._atoms.weights[idle] = self._fresh_atoms(int(idle.sum()))
-        self._A.weights[idle] = self._A.weights[:, idle] = self._B.weights[idle] = 0
+    def _restart(self, idle: NDArray[np.intp], credit: float) -> None:
+        """A new atom counts as used a little, which gives it time to find its rows."""
+        atoms = self._atoms.weights[idle] = self._fresh_atoms(len(idle))
+        self._A.weights[idle] = self._A.weights[:, idle] = 0
+        self._A.weights[idle, idle], self._B.weights[idle] = credit, credit * atoms
 
     def diverged(self, loss: float, shown: bool) -> bool:
         return False

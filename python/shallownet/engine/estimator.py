@@ -117,6 +117,11 @@ def dense_rows(X: Matrix, picked: Any) -> NDArray[np.float64]:
     return np.array(rows.toarray() if sparse.issparse(rows) else rows, np.float64)
 
 
+def check_finite(X: Matrix) -> None:
+    if not np.isfinite(X.data if sparse.issparse(X) else X).all():
+        refuse_non_finite(X)
+
+
 def refuse_non_finite(X: Matrix) -> NoReturn:
     """For when a result computed from all of X is not finite."""
     with sklearn.config_context(assume_finite=False):

@@ -11,6 +11,12 @@ from shallownet.engine.moments import Doubles
 from shallownet.engine.rows import float_type
 
 
+def middle_of(rows: Any) -> Any:
+    """The median of some dense rows. One huge row would take the mean far from all the others."""
+    some = np.sort(rows[:: len(rows) // 32 + 1], axis=0)
+    return some[len(some) // 2]
+
+
 def origin_for(X: Matrix, wanted: Any, parallel: _core.Parallel) -> Doubles:
     """As near to `wanted` as X allows. Of sparse rows, only features that all store can move."""
     if sparse.issparse(X):

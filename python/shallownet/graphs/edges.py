@@ -1,15 +1,19 @@
 """From what users pass as a graph, to numbered nodes and the edges between them."""
 
+import os
 import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from shallownet.engine.sparse import Floats, Indices
-from shallownet.interactions.arrays import as_values
+from shallownet.interactions.arrays import as_values, is_sparse, plain_column
 from shallownet.interactions.ids import Coded, Ids, encode
 from shallownet.interactions.matrices import matrix_entries
-from shallownet.interactions.roles import Naming, Roles
+from shallownet.interactions.roles import AUTO, Naming, Roles
+from shallownet.storage.files import FilePath, open_binary
 from shallownet.vectors.keys import is_key
 
 EDGES = Naming(
@@ -21,6 +25,7 @@ EDGES = Naming(
         "timestamp time date",
     ),
     "Graph.read or Graph.from_frame",
+    guesses=False,
 )
 
 
@@ -34,7 +39,11 @@ class Edges(NamedTuple):
 
 def between(sources: Coded, targets: Coded, weights: Any, extra: Any = None) -> Edges:
     """Numbers the nodes of both ends together, with any `extra` ones."""
-    weights = None if weights is None else as_values(weights)
+    if weights is not None:
+        given = np.asarray(plain_column(weights, "weights"))
+        weights = as_values(given)
+        if given.dtype.kind == "f" and np.count_nonzero(weights) < np.count_nonzero(given):
+            raise ValueError("a weight is too small for float32: scale the weights up")
     lengths = [len(each) for each in (sources.codes, targets.codes, weights) if each is not None]
     if len(set(lengths)) > 1:
         raise ValueError(f"the sources, targets and weights differ in length: {lengths}")
@@ -87,6 +96,8 @@ def from_networkx(graph: Any) -> Edges:
         raise ValueError("two nodes are written alike: relabel them with strings or integers")
     code_of = dict(zip(graph, codes.tolist(), strict=True))
     edges = list(graph.edges(data="weight", default=1))
+    if not graph.is_directed():
+        edges += [(target, source, weight) for source, target, weight in edges if source != target]
     ends = (np.fromiter((code_of[edge[side]] for edge in edges), np.int32) for side in (0, 1))
     weights = as_values([edge[2] for edge in edges])
     return Edges(nodes, next(ends), next(ends), weights, bool(graph.is_directed()))
@@ -100,3 +111,74 @@ def without_attribute_dicts(content: bytes) -> bytes:
         return re.sub(rb"[ \t,;]\{.*\}", b"", content)
     weighted = re.sub(rb"\{.*'weight': (?:np\.\w+\()?([^,})]+).*\}", rb"\1", content)
     return re.sub(rb"\{.*\}", b"1", weighted)
+
+
+def from_any(data: Any) -> Edges:
+    if isinstance(data, Edges):
+        return data
+    if isinstance(data, str | os.PathLike):
+        return from_file(data, Roles(AUTO, AUTO, AUTO, None), None, None, None, None, "utf-8")
+    if hasattr(data, "is_multigraph"):
+        return from_networkx(data)
+    if is_sparse(data):
+        return from_matrix(data)
+    if _is_labelled_matrix(data):
+        nodes, codes = encode(data.index, "nodes")
+        _, rows, columns, weights, _ = from_matrix(data.to_numpy())
+        return Edges(nodes, codes[rows], codes[columns], weights, directed=True)
+    if isinstance(data, Mapping):
+        pairs = [(node, other) for node in data for other in data[node]]
+        return from_columns([a for a, _ in pairs], [b for _, b in pairs], extra=list(data))
+    if hasattr(data, "columns"):
+        return from_frame(data, Roles(AUTO, AUTO, AUTO, None))
+    if hasattr(data, "shape"):
+        return from_array(np.asarray(data))
+    if isinstance(data, Iterable) and not isinstance(data, bytes):
+        return from_pairs(data)
+    raise TypeError(
+        "a graph is a path, a data frame, a matrix, a NetworkX graph or a list of edges; got "
+        + type(data).__name__
+    )
+
+
+def _is_labelled_matrix(data: Any) -> bool:
+    """A pandas frame with the same nodes along both sides."""
+    if not (hasattr(data, "reset_index") and data.ndim == 2 and len(data) == data.shape[1]):
+        return False
+    return list(data.index) == list(data.columns) and (
+        len(data) > 3 or data.index.dtype.kind != "i"
+    )
+
+
+def from_frame(frame: Any, roles: Roles) -> Edges:
+    from shallownet.interactions.frames import frame_columns
+
+    columns = frame_columns(frame, roles, EDGES)
+    return from_columns(columns["user"], columns["item"], columns.get("value"))
+
+
+def from_file(path: FilePath, roles: Roles, id_type: Any, *text: Any) -> Edges:
+    """`text` holds the separator, header, decimal mark and encoding."""
+    import pyarrow
+
+    from shallownet.interactions.frames import frame_columns
+    from shallownet.interactions.reader import TextOptions, reading, without_comments
+
+    if ".mtx" in Path(os.fspath(path).lower()).suffixes[-2:]:
+        from scipy.io import mmread
+
+        with open_binary(path, "rb") as file:
+            return from_matrix(mmread(file))
+    options = TextOptions(*text)._replace(
+        naming=EDGES, rewrite=lambda content: without_attribute_dicts(without_comments(content))
+    )
+    with reading(path, roles, options) as (table, settled):
+        columns = frame_columns(table, settled, EDGES)
+        ends = [encode(columns[role], "nodes") for role in ("user", "item")]
+        # A node is the same at either end, even if only one column holds names.
+        if id_type is str or any(isinstance(end.ids[0], str) for end in ends):
+            ends = [end.as_strings() for end in ends]
+        edges = between(ends[0], ends[1], columns.get("value"))
+    del table, columns
+    pyarrow.default_memory_pool().release_unused()
+    return edges

@@ -1,8 +1,6 @@
 """A graph with its users' own node ids."""
 
-import os
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -14,13 +12,12 @@ from shallownet.engine.sparse import NO_FLOATS, Entries, SparseRows
 from shallownet.engine.threads import parallel, run_interruptibly
 from shallownet.engine.training import seed_of
 from shallownet.graphs import edges as inputs
-from shallownet.graphs.edges import EDGES, Edges
+from shallownet.graphs.edges import Edges
 from shallownet.graphs.walks import NO_NODE, Bias, Rounds, WalkLength, Walks
-from shallownet.interactions.arrays import is_sparse
-from shallownet.interactions.ids import Coded, Ids, encode
+from shallownet.interactions.ids import Coded, Ids
 from shallownet.interactions.interactions import IdType, Interactions
 from shallownet.interactions.roles import AUTO, Choice, Roles
-from shallownet.storage.files import FilePath, open_binary
+from shallownet.storage.files import FilePath
 
 
 class Graph:
@@ -55,10 +52,12 @@ class Graph:
         directed: c.OptionalFlag = None,
         nodes: Any = None,
     ) -> None:
+        if isinstance(sources, Graph):
+            sources = sources._edges()
         if targets is None and weights is not None:
             raise TypeError("weights go with sources and targets")
         edges = (
-            _edges_of(sources)
+            inputs.from_any(sources)
             if targets is None
             else inputs.from_columns(sources, targets, weights)
         )
@@ -82,7 +81,7 @@ class Graph:
         Each column is given by name or position, or as None if there is none. "auto" finds it by
         its usual names, such as "source", "from" and "weight", or else by order.
         """
-        return cls(_frame_edges(frame, Roles(source, target, weight, None)), directed=directed)
+        return cls(inputs.from_frame(frame, Roles(source, target, weight, None)), directed=directed)
 
     @classmethod
     def read(
@@ -103,8 +102,15 @@ class Graph:
         c.check("id_type", id_type, IdType)
         roles = Roles(source, target, weight, None)
         return cls(
-            _file_edges(path, roles, id_type, separator, header, decimal, encoding),
+            inputs.from_file(path, roles, id_type, separator, header, decimal, encoding),
             directed=directed,
+        )
+
+    def _edges(self) -> Edges:
+        matrix = self._matrix
+        weights = matrix.values if self._weighted else None
+        return Edges(
+            self._nodes, matrix.row_of_each_entry(), matrix.columns, weights, self._directed
         )
 
     def _build(self, edges: Edges, directed: bool | None) -> None:
@@ -204,62 +210,3 @@ def _both_ways(matrix: SparseRows, reverse: SparseRows) -> SparseRows:
     return SparseRows(
         both.indptr.astype(np.int64), both.indices.astype(np.int32, copy=False), both.data
     )
-
-
-def _edges_of(data: Any) -> Edges:
-    if isinstance(data, Edges):
-        return data
-    if isinstance(data, Graph):
-        matrix = data._matrix
-        weights = matrix.values if data._weighted else None
-        return Edges(
-            data._nodes, matrix.row_of_each_entry(), matrix.columns, weights, data._directed
-        )
-    if isinstance(data, str | os.PathLike):
-        return _file_edges(data, Roles(AUTO, AUTO, AUTO, None), None, None, None, None, "utf-8")
-    if hasattr(data, "is_multigraph"):
-        return inputs.from_networkx(data)
-    if is_sparse(data):
-        return inputs.from_matrix(data)
-    if hasattr(data, "columns"):
-        return _frame_edges(data, Roles(AUTO, AUTO, AUTO, None))
-    if hasattr(data, "shape"):
-        return inputs.from_array(np.asarray(data))
-    if isinstance(data, Iterable) and not isinstance(data, bytes):
-        return inputs.from_pairs(data)
-    raise TypeError(
-        "a graph is a path, a data frame, a matrix, a NetworkX graph or a list of edges; got "
-        + type(data).__name__
-    )
-
-
-def _frame_edges(frame: Any, roles: Roles) -> Edges:
-    from shallownet.interactions.frames import frame_columns
-
-    columns = frame_columns(frame, roles, EDGES)
-    return inputs.from_columns(columns["user"], columns["item"], columns.get("value"))
-
-
-def _file_edges(path: FilePath, roles: Roles, id_type: Any, *text: Any) -> Edges:
-    """`text` holds the separator, header, decimal mark and encoding."""
-    import pyarrow
-
-    from shallownet.interactions.frames import frame_columns
-    from shallownet.interactions.reader import TextOptions, reading
-
-    if ".mtx" in Path(os.fspath(path).lower()).suffixes[-2:]:
-        from scipy.io import mmread
-
-        with open_binary(path, "rb") as file:
-            return inputs.from_matrix(mmread(file))
-    options = TextOptions(*text)._replace(naming=EDGES, rewrite=inputs.without_attribute_dicts)
-    with reading(path, roles, options) as (table, settled):
-        columns = frame_columns(table, settled, EDGES)
-        ends = [encode(columns[role], "nodes") for role in ("user", "item")]
-        # A node is the same at either end, even if only one column holds names.
-        if id_type is str or any(isinstance(end.ids[0], str) for end in ends):
-            ends = [end.as_strings() for end in ends]
-        edges = inputs.between(ends[0], ends[1], columns.get("value"))
-    del table, columns
-    pyarrow.default_memory_pool().release_unused()
-    return edges

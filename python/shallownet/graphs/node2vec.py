@@ -1,7 +1,7 @@
 """Node vectors by skip-gram on random walks."""
 
 from dataclasses import KW_ONLY
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 
@@ -12,13 +12,14 @@ from shallownet.engine.sparse import Floats
 from shallownet.engine.threads import parallel
 from shallownet.engine.training import Trainer
 from shallownet.graphs.graph import Graph
-from shallownet.graphs.walks import Bias, Rounds, WalkLength
+from shallownet.graphs.walks import Bias, WalkLength
 from shallownet.interactions.ids import UNKNOWN, Coded, IdIndex, id_array
 from shallownet.text.trainer import Sequences, WindowTrainer
 from shallownet.text.vocabulary import Vocabulary
 from shallownet.text.window_model import Dim, Window, WindowModel
 
 _RATE, _USUAL_DEGREE, _USUAL_VISITS = 0.04, 64, 800
+_ROUNDS = 10
 _MOST_HELD_OUT = 200_000
 
 
@@ -31,7 +32,8 @@ class DeepWalk(WindowModel):
     dim
         The length of each vector.
     walks, walk_length
-        Each epoch makes so many new walks from each node, of so many nodes.
+        Each epoch makes so many new walks from each node, of so many nodes. "auto" is 10 walks, or
+        up to 300 if dead ends cut them short.
     directed
         As in `Graph`.
     window, negatives, noise_exponent, subsample
@@ -62,7 +64,7 @@ class DeepWalk(WindowModel):
 
     dim: Dim = 128
     _: KW_ONLY
-    walks: Rounds = 10
+    walks: Annotated[Any, c.integer(1, 10**9), c.one_of("auto")] = "auto"
     walk_length: WalkLength = 80
     directed: c.OptionalFlag = None
     window: Window = 10
@@ -122,12 +124,18 @@ class _WalkTrainer(WindowTrainer):
     ) -> None:
         self._model = model
         workers = parallel(model.n_threads)
-        walks = graph._walks(model.walks, model.walk_length, *model._biases(), workers)
+        rounds = _ROUNDS if isinstance(model.walks, str) else model.walks
+        walks = graph._walks(rounds, model.walk_length, *model._biases(), workers)
+        own_visits = walks.visits(seed, workers)
+        if isinstance(model.walks, str) and graph.directed:
+            whole = rounds * walks.length * len(own_visits)
+            times = min(round(whole / own_visits.sum()), 30)
+            walks, own_visits = walks._replace(rounds=rounds * times), own_visits * times
         ids, rows = nodes = Coded(graph._nodes, np.arange(len(graph._nodes), dtype=np.int32))
         if resume:
             ids, rows = IdIndex(id_array(list(model.vectors_), "nodes"), "node").extended(nodes)
         visits = np.zeros(len(ids), np.int64)
-        visits[rows] = walks.visits(seed, workers)
+        visits[rows] = own_visits
         counts = visits.copy()
         if resume:
             counts[: len(model.counts_)] += model.counts_

@@ -11,6 +11,7 @@ from shallownet.interactions.roles import EARLIEST_TIMESTAMP, Kind, Naming, is_i
 _SEPARATORS = ("::", "\t", ";", ",", "|", " ")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_NO_NUMBER = re.compile(r"(?i)n/?a|nan|null|none|[-+]?inf(inity)?|#\S+[!?]|#n/a")
 
 
 class Layout(NamedTuple):
@@ -25,7 +26,7 @@ class Layout(NamedTuple):
         kinds = Counter(map(_kind_of_cell, cells))
         if kinds["time"] and kinds["number"]:
             return "number"
-        return max(("time", "number", "text"), key=kinds.__getitem__) if cells else "text"
+        return max(("time", "number", "text"), key=kinds.__getitem__) if cells else "empty"
 
 
 def _kind_of_cell(cell: str) -> Kind:
@@ -57,8 +58,11 @@ def detect_layout(
         first = full[0]
     below = [rows[at] for at in full if at > first]
     for at, row in enumerate(rows[:first]):
-        if _filled(row) >= 2 and below and _is_data(row, below):
-            raise ValueError(f"line {at + 1} does not match the columns of the lines below it")
+        if _filled(row) >= 2 and _is_data(row, rows[first], below):
+            raise ValueError(
+                f"line {at + 1} does not match the columns of the lines below it: give every "
+                "line the same ones"
+            )
     if header is None:
         header = _is_header(rows[first], below, naming)
     if header:
@@ -92,18 +96,31 @@ def _all_numbers(rows: list[list[str]], column: int) -> bool:
     return bool(cells) and all(map(_NUMBER.fullmatch, cells))
 
 
-def _is_data(row: list[str], below: list[list[str]]) -> bool:
-    """Whether a row has numbers where the rows below do."""
-    numeric = [at for at in range(min(len(row), len(below[0]))) if _all_numbers(below, at)]
-    return bool(numeric) and all(_NUMBER.fullmatch(row[at]) for at in numeric)
+def _is_data(row: list[str], first: list[str], below: list[list[str]]) -> bool:
+    """Whether a row above the `first` has numbers where the rows below do, or one of their ids."""
+    rows = below or [first]
+    numeric = [at for at in range(min(len(row), len(first))) if _all_numbers(rows, at)]
+    if numeric:
+        return all(_NUMBER.fullmatch(row[at]) for at in numeric)
+    return _recurs(row, [first, *below]) and not _all_numbers(below, 0)
+
+
+def _recurs(row: list[str], below: list[list[str]]) -> bool:
+    """Whether one of a row's first two cells is among those of the rows below."""
+    return any(cell and cell in other[:2] for other in below for cell in row[:2])
 
 
 def _is_header(row: list[str], below: list[list[str]], naming: Naming) -> bool:
-    recurs = any(cell == other[at] for other in below for at, cell in enumerate(row))
+    recurs = _recurs(row, below)
     if not recurs and sum(map(naming.knows, row)) >= 2:
         return True
-    if any(_NUMBER.fullmatch(cell) for cell in row):
+    if recurs or any(_NUMBER.fullmatch(cell) or _NO_NUMBER.fullmatch(cell) for cell in row):
         return False
     if any(_all_numbers(below, at) for at, cell in enumerate(row) if cell):
         return True
-    return not recurs and any(map(is_id_name, row))
+    # Such as gene1 and gene2, unless the ids below are spelled like that too.
+    stem = row[0][:-1]
+    paired = len(stem) > 1 and row[:2] in ([f"{stem}1", f"{stem}2"], [f"{stem}A", f"{stem}B"])
+    return (paired and not any(other[0].startswith(stem) for other in below)) or any(
+        map(is_id_name, row)
+    )

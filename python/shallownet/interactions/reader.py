@@ -70,6 +70,13 @@ def _read_table(path: FilePath, roles: Roles, options: TextOptions) -> tuple[Any
     return pa.table(columns), Roles(**settled | ({"time": AUTO} if roles.time == AUTO else {}))
 
 
+def without_comments(content: bytes) -> bytes:
+    """A comment starts with # or % and a blank, so that "#tag" can be an id."""
+    if b"#" not in content and b"%" not in content:
+        return content
+    return re.sub(rb"(?m)^(?:#|%+)(?:[ \t][^\r\n]*|(?=[\r\n]))", b"", content)
+
+
 def _text_columns(content: bytes, roles: Roles, options: TextOptions) -> dict[str, Any]:
     start = re.match(rb"\s*", content).end()  # type: ignore[union-attr]
     lines = content[: start + _SAMPLE_BYTES].splitlines(keepends=True)

@@ -10,7 +10,7 @@ AUTO = "auto"
 
 # A name, a position, "auto", or None for no such column.
 Choice = str | int | None
-Kind = Literal["number", "time", "text"]
+Kind = Literal["number", "time", "text", "empty"]
 
 # Seconds from 1970 to 1979. A column that has only larger numbers holds times.
 EARLIEST_TIMESTAMP = 3e8
@@ -26,11 +26,13 @@ class Roles(NamedTuple):
 class Naming:
     """What a kind of table calls its columns."""
 
-    def __init__(self, nouns: Roles, names: Roles, readers: str) -> None:
+    def __init__(self, nouns: Roles, names: Roles, readers: str, guesses: bool = True) -> None:
         """`nouns` are the parameters of the `readers`. `names` lists each role's usual ones, in
-        order of preference and without a final "id"."""
+        order of preference and without a final "id". If it `guesses`, a lone column of numbers
+        holds the values, whatever its name."""
         self.nouns = nouns._asdict()
         self.readers = readers
+        self.guesses = guesses
         self.roles = {name: role for role, text in names._asdict().items() for name in text.split()}
 
     def stem(self, name: object) -> str:
@@ -104,9 +106,9 @@ def assign_roles(
 
     kinds = {at: kind_of(at) for at in free() if not is_id_name(names[at])}
     times = [at for at, kind in kinds.items() if kind == "time"]
-    values = [at for at, kind in kinds.items() if kind == "number"]
+    values = [at for at, kind in kinds.items() if kind == "number" and naming.guesses]
     if headerless:
-        values = [at for at in kinds if at not in times]
+        values = [at for at in kinds if at not in times and kinds[at] != "empty"]
         times, values = (times or values[is_open("value") :])[:1], values[:1]
     if is_open("value") and len(values) > 1:
         raise ValueError(

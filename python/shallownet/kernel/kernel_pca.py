@@ -1,6 +1,6 @@
 """Principal components in the feature space of a kernel."""
 
-import math
+import warnings
 from dataclasses import KW_ONLY
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
@@ -8,13 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, eigsh
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import pairwise_kernels
 
 from shallownet import _core
 from shallownet.engine import constraints as c
-from shallownet.engine.estimator import Matrix, dense_rows, refuse_non_finite
+from shallownet.engine.estimator import Matrix, check_finite, dense_rows, refuse_non_finite
 from shallownet.engine.model import parameters
 from shallownet.engine.moments import Doubles
+from shallownet.engine.origin import middle_of
 from shallownet.engine.rows import Rows, float_type
 from shallownet.engine.tables import check_bytes
 from shallownet.engine.threads import count_threads
@@ -101,13 +103,13 @@ class KernelPCA(Transformer):
             self.kernel_ = self.kernel, self.degree, self.coef0
             most = _EXACT_ROWS if isinstance(asked, str) else asked or n
             self.exact_ = self.kernel == "precomputed" or n <= most
-            if k > n or (k > most and not self.exact_):
+            if k > n or (k > most and not (self.exact_ or isinstance(asked, str))):
                 raise ValueError(f"n_components={k} is more than n_samples={n} or the landmarks")
             values, coefficients, mean = (
                 self._exactly(X, k) if self.exact_ else self._on_landmarks(X, k)
             )
             # A component without variance gives codes of zero.
-            real = values > (1e-12 if self.exact_ else 1e-7) * max(values[0], 0)
+            real = values > (1e-7 if self._in_singles else 1e-12) * max(values[0], 0)
             peaks = np.take_along_axis(coefficients, np.abs(coefficients).argmax(axis=0)[None], 0)
             self.dual_coef_ = np.ascontiguousarray(coefficients * np.sign(peaks) * real)
             self.eigenvalues_ = np.where(real, values, 0)
@@ -128,13 +130,12 @@ class KernelPCA(Transformer):
     def _matrix(self, X: Matrix) -> Any:
         """The kernel between X and the landmarks, in double precision."""
         name, degree, coef0 = self.kernel_
-        if not np.isfinite(X.data if sparse.issparse(X) else X).all():
-            refuse_non_finite(X)
+        check_finite(X)
         if name == "precomputed":
             return X
         X, landmarks = X.astype(np.float64, copy=False), self._landmark_rows()
-        if name == "rbf" and not (sparse.issparse(X) or sparse.issparse(landmarks)):
-            origin = landmarks.mean(axis=0)
+        if name in ("rbf", "linear") and not (sparse.issparse(X) or sparse.issparse(landmarks)):
+            origin = middle_of(landmarks)  # neither one's components depend on it
             X, landmarks = X - origin, landmarks - origin
         options = {"gamma": self.gamma_, "degree": degree, "coef0": coef0}
         with np.errstate(over="ignore"):
@@ -157,16 +158,20 @@ class KernelPCA(Transformer):
         else:
             self.landmarks_ = dense_rows(X, picked)
 
+    @property
+    def _in_singles(self) -> bool:
+        return self.kernel_[0] == "rbf" and not (self.exact_ or isinstance(self.landmarks_, tuple))
+
     def _mixed(self, X: Matrix, mixer: Doubles, triangular: bool = False) -> NDArray[Any]:
         """The kernel against the landmarks, times a matrix."""
-        if self.kernel_[0] == "rbf" and not (self.exact_ or isinstance(self.landmarks_, tuple)):
+        if self._in_singles:
             return radial.features(
                 X, self.landmarks_, self.gamma_, mixer, triangular, self._parallel()
             )
         return np.asarray(self._matrix(X) @ mixer)
 
     def _exactly(self, X: Matrix, k: int) -> tuple[Doubles, Doubles, Doubles]:
-        """The eigenvalues, the coefficients of the landmarks, and those's mean kernel."""
+        """The eigenvalues, the coefficients of the landmarks, and each one's mean kernel."""
         n = X.shape[0]
         self.landmarks_ = None
         if self.kernel == "precomputed":
@@ -207,15 +212,23 @@ class KernelPCA(Transformer):
         while True:
             check_bytes(64 * m * m, f"{m:,} landmarks")
             self._keep_landmarks(X, order[:m])
-            T = radial.whitening(own := self._matrix(self._landmark_rows()))
+            ridge = radial.least_ridge(self.landmarks_, self.gamma_) if self._in_singles else 1e-12
+            T = radial.whitening(own := self._matrix(self._landmark_rows()), ridge)
             scatter, mean = self._scatter(X, T)
             values, axes = leading_eigh(scatter, k, threads, singles=False)
-            if not automatic or m >= min(_LANDMARKS[1], n):
+            if not automatic or m == n:
                 break
             half = leading_eigh(scatter[: m // 2, : m // 2], min(k, m // 2), threads, False)[0]
             if half.sum() >= _ENOUGH * values.sum():
                 break
-            m = min(2 * m, n)
+            if m >= _LANDMARKS[1]:
+                warnings.warn(
+                    f"{m:,} landmarks are too few for this kernel: raise landmarks, or lower gamma",
+                    ConvergenceWarning,
+                    stacklevel=3,
+                )
+                break
+            m = min(2 * m, n, _LANDMARKS[1])
         # T^T K T = I, so this undoes T.
         return values, T @ axes, mean @ T.T @ own
 
@@ -227,9 +240,11 @@ class KernelPCA(Transformer):
             features = self._mixed(rows_at(X, part), T, triangular=True)
             if origin is None:
                 origin = features.mean(axis=0, dtype=np.float64).astype(features.dtype)
-                scale = 2.0 ** -math.frexp(float(np.abs(features[:100] - origin).max()))[1]
-            rows = Rows.of(features, origin, scale)
-            scatter += _core.gram_matrix(rows, None, self._parallel()) / scale**2
+            if self._in_singles:
+                scatter += _core.gram_matrix(Rows.of(features, origin, 1), None, self._parallel())
+            else:
+                centred = features - origin
+                scatter += centred.T @ centred
             sums += features.sum(axis=0, dtype=np.float64)
         gap = sums / n - origin
         return scatter - n * np.outer(gap, gap), sums / n

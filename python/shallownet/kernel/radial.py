@@ -10,15 +10,13 @@ from shallownet import _core
 from shallownet.engine import constraints as c
 from shallownet.engine.estimator import Matrix, refuse_non_finite
 from shallownet.engine.moments import Doubles, Moments, refuse_tiny
-from shallownet.engine.origin import origin_for
+from shallownet.engine.origin import middle_of, origin_for
 from shallownet.engine.rows import Rows
 from shallownet.engine.sparse import Floats
 from shallownet.engine.tables import Table, check_bytes
 from shallownet.engine.threads import run_interruptibly
 
 Gamma = Annotated[float | Literal["auto"], c.POSITIVE, c.one_of("auto")]
-
-_RIDGE = 1e-6  # of the mean diagonal; below it, whitening would magnify float32's rounding
 
 
 def choose_gamma(gamma: Any, X: Matrix, parallel: _core.Parallel) -> float:
@@ -30,7 +28,7 @@ def choose_gamma(gamma: Any, X: Matrix, parallel: _core.Parallel) -> float:
 
 def among(centres: Doubles, gamma: float) -> Doubles:
     """The kernel matrix of the centres, in double precision."""
-    scaled = (centres - centres.mean(axis=0)) * math.sqrt(gamma)
+    scaled = (centres - middle_of(centres)) * math.sqrt(gamma)
     matrix: Doubles = run_interruptibly(
         lambda: scaled @ scaled.T, len(centres) * centres.size / 500
     )
@@ -41,19 +39,33 @@ def among(centres: Doubles, gamma: float) -> Doubles:
     return np.exp(np.minimum(matrix, 0, out=matrix), out=matrix)
 
 
-def whitening(matrix: Doubles) -> Doubles:
-    """An upper triangular T for which T^T K T is nearly I. It overwrites K."""
-    matrix[np.diag_indices(len(matrix))] += _RIDGE * (matrix.diagonal().mean() or 1)
+def least_ridge(centres: Doubles, gamma: float) -> float:
+    """Below this, whitening would magnify the rounding of `features`. That grows with the rows'
+    distance from the middle, up to where the kernel turns to float64."""
+    gaps = centres - middle_of(centres)
+    square = gamma * float(np.quantile(np.einsum("ij,ij->i", gaps, gaps), 0.9))
+    return 1e-6 * min(max(square / 3, 1), 16) ** 2
 
-    def invert() -> Doubles:
-        lower = np.linalg.cholesky(matrix)
-        inverse: Doubles = linalg.lapack.dtrtri(lower.T, overwrite_c=True)[0]
-        return inverse
 
+def whitening(matrix: Doubles, ridge: float) -> Doubles:
+    """An upper triangular T with T^T K T = I, after K gains `ridge` times its mean diagonal."""
+    matrix[np.diag_indices(len(matrix))] += ridge * (matrix.diagonal().mean() or 1)
     try:
-        return run_interruptibly(invert, cells=len(matrix) ** 3 / 500)
+        return run_interruptibly(
+            lambda: _inverse(np.linalg.cholesky(matrix).T), len(matrix) ** 3 / 500
+        )
     except np.linalg.LinAlgError:
         raise ValueError("the kernel is not positive semi-definite, which landmarks need") from None
+
+
+def _inverse(upper: Any) -> Doubles:
+    """By halves, as SciPy's own does not hear Ctrl-C."""
+    half = len(upper) // 2
+    if half < 700:
+        return np.asarray(linalg.lapack.dtrtri(upper)[0])
+    first, second = _inverse(upper[:half, :half]), _inverse(upper[half:, half:])
+    corner = -first @ upper[:half, half:] @ second
+    return np.block([[first, corner], [np.zeros(corner.T.shape), second]])
 
 
 def features(
@@ -67,13 +79,12 @@ def features(
     """exp(-gamma |x - c|^2) for each row and centre, times the `mixer` unless that is None."""
     width = len(centres) if mixer is None else mixer.shape[1]
     check_bytes(4 * X.shape[0] * width, f"{X.shape[0]:,} rows of {width:,} features")
-    origin = origin_for(X, centres.mean(axis=0), parallel)
-    rows = Rows.of(X, origin, math.sqrt(gamma))
-    scaled = (centres - origin) * float(rows.scale[0])
-    offsets = Table.of(-np.einsum("ij,ij->i", scaled, scaled)[None])
-    scaled *= 2
+    origin = origin_for(X, middle_of(centres), parallel)
+    rows, exact = Rows.of(X, origin, math.sqrt(gamma)), centres - origin
+    scale, squares = float(rows.scale[0]), np.einsum("ij,ij->i", exact, exact)
+    tables = Table.of(exact.T * (2 * scale)), Table.of(squares[None] * -(scale**2))
     table = None if mixer is None else Table.of(mixer)
-    result = _core.radial_features(rows, Table.of(scaled.T), offsets, table, triangular, parallel)
+    result = _core.radial_features(rows, *tables, exact, squares, table, triangular, parallel)
     if not np.isfinite(result[:, 0]).all():
         refuse_non_finite(X)
     return result

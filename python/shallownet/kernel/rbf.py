@@ -87,7 +87,8 @@ class RBFFeatures(Transformer):
             self.centers_ = self._choose_centres(X, m)
             self.whitening_ = None
             if self.whiten:
-                whitening = radial.whitening(radial.among(self.centers_, self.gamma_))
+                ridge = radial.least_ridge(self.centers_, self.gamma_)
+                whitening = radial.whitening(radial.among(self.centers_, self.gamma_), ridge)
                 self.whitening_ = np.array(whitening, np.float32, order="C")
         return self
 

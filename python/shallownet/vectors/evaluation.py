@@ -111,9 +111,9 @@ def score_pairs(
 
     from shallownet.interactions.arrays import as_values
     from shallownet.interactions.frames import frame_columns
-    from shallownet.interactions.reader import TextOptions, reading
+    from shallownet.interactions.reader import TextOptions, reading, without_comments
 
-    options = TextOptions(None, None, None, encoding, _WORD_PAIRS)
+    options = TextOptions(None, None, None, encoding, _WORD_PAIRS, without_comments)
     with reading(path, Roles(AUTO, AUTO, score, None), options) as (table, roles):
         columns = frame_columns(table, roles, _WORD_PAIRS)
         if "value" not in columns:

@@ -18,6 +18,7 @@ from shallownet.vectors.search import Lists, check_lists
 Metric = Annotated[Literal["cosine", "dot", "euclidean"], c.one_of("cosine", "dot", "euclidean")]
 
 _CELLS_AT_ONCE = 1 << 18
+_LARGEST = 1e16  # products stay within float32
 
 
 def unit_rows(matrix: NDArray[Any]) -> NDArray[np.float64]:
@@ -40,10 +41,12 @@ def search(
     """`own` has a row for each query, of the rows that it must not get. `candidates` are sorted."""
     n = min(n, len(candidates))
     check_lists(len(queries), n)
+    if metric != "cosine" and np.abs(queries).max(initial=0) > _LARGEST:
+        raise ValueError(f"metric={metric!r} takes values of up to {_LARGEST:g}: scale them down")
     centre = np.zeros(matrix.shape[1], np.float32)
     prepared = unit_rows(queries) if metric == "cosine" else queries
     if metric == "euclidean" and n:
-        # Far from the origin, the products would lose the distances to rounding.
+        # Far from the origin, rounding would leave many rows in doubt.
         centre[:] = np.median(matrix[candidates[:: len(candidates) // 100 + 1]], axis=0)
     if metric == "euclidean":
         prepared = np.column_stack([queries - centre, np.ones(len(queries), np.float32)])

@@ -4,29 +4,45 @@
 
 namespace shallownet::SN_ISA {
 
-// x . d / |x| for a unit direction d; 0 for a zero x.
-// Memory is the limit here, so the norm comes free and none need be stored.
-SN_INLINE float cosine(const float* x, const float* d, size_t size) {
-  if (size >= kLanes) {
-    // The last vector overlaps the one before, so that nothing is read past the row.
-    const size_t last = size - kLanes, whole = round_up(last, kLanes);
-    const Vec tail = where(~first_lanes(whole - last), load(x + last));
-    Vec dots = tail * load(d + last), squares = tail * tail;
-    for (size_t at = 0; at < whole; at += kLanes) {
-      const Vec part = load_once(x + at);
-      dots += part * load(d + at);
-      squares += part * part;
-    }
-    const Quad sums = sum_each(dots, squares, dots, squares);
-    if (sums[1] > 1e-25f && sums[1] < 1e35f) return sums[0] / std::sqrt(sums[1]);
-  }
-  // A short row, or one whose squares leave the range of float.
+// x . d / |x| for a unit direction d; 0 for a zero x. For a row that float cannot handle.
+inline float precise_cosine(const float* x, const float* d, size_t size) {
   double dot = 0, square = 0;
   for (size_t at = 0; at < size; ++at) {
     dot += double{x[at]} * d[at];
     square += double{x[at]} * x[at];
   }
   return square > 0 ? static_cast<float>(dot / std::sqrt(square)) : 0;
+}
+
+// The same for four rows side by side. Memory is the limit, so the norms come free and none need
+// be stored.
+SN_INLINE Quad cosines(const float* const (&x)[4], const float* d, size_t size) {
+  Vec dots[4] = {}, squares[4] = {};
+  const auto add = [&](size_t at, auto masked) {
+    const Vec direction = load(d + at);
+    SN_UNROLL
+    for (size_t i = 0; i < 4; ++i) {
+      const Vec part = masked(load_once(x[i] + at));
+      dots[i] += part * direction;
+      squares[i] += part * part;
+    }
+  };
+  if (size >= kLanes) {
+    // The last vector overlaps the one before, so that nothing is read past the row.
+    const size_t last = size - kLanes, whole = round_up(last, kLanes);
+    for (size_t at = 0; at < whole; at += kLanes) add(at, [](Vec part) { return part; });
+    add(last, [&](Vec part) { return where(~first_lanes(whole - last), part); });
+  }
+  const Quad square = sum_each(squares[0], squares[1], squares[2], squares[3]);
+  Quad roots;
+  SN_UNROLL
+  for (size_t i = 0; i < 4; ++i) roots[i] = __builtin_sqrtf(square[i]);
+  Quad result = sum_each(dots[0], dots[1], dots[2], dots[3]) / roots;
+  for (size_t i = 0; i < 4; ++i) {
+    if (!(square[i] > 1e-25f && square[i] < 1e35f)) [[unlikely]]
+      result[i] = precise_cosine(x[i], d, size);
+  }
+  return result;
 }
 
 // The n rows of highest cosine with a unit direction, best first.
@@ -41,8 +57,16 @@ inline std::vector<Match> nearest(ConstMatrix rows, const float* direction, size
     TopMatches top(n);
     while (const auto task = worker.next_task()) {
       const size_t end = std::min(rows.rows, (*task + 1) * grain);
-      for (size_t row = *task * grain; row < end; ++row) {
-        top.offer({row, cosine(rows.row(row), direction, rows.columns)});
+      // Four streams that lie far apart are fetched faster than one.
+      const size_t first = *task * grain, quarter = ceil_div(end - first, 4);
+      for (size_t row = first; row < first + quarter; ++row) {
+        const float* x[4];
+        for (size_t i = 0; i < 4; ++i) x[i] = rows.row(std::min(row + i * quarter, end - 1));
+        const Quad found = cosines(x, direction, rows.columns);
+        for (size_t i = 0; i < 4; ++i) {
+          if (found[i] >= top.bar() && row + i * quarter < end)
+            top.offer({row + i * quarter, found[i]});
+        }
       }
     }
     tops[worker.index()] = std::move(top);

@@ -40,7 +40,7 @@ def test_features_match_the_formula(isa, form, n, d, m, offset):
 def test_with_every_row_a_centre_the_network_is_a_kernel_svm():
     X, y = datasets.make_moons(600, noise=0.3, random_state=0)
     train, gamma = slice(300), 1.5
-    features = sn.RBFFeatures(300, gamma=gamma).fit(X[train])
+    features = sn.RBFFeatures(300, gamma=gamma, random_state=0).fit(X[train])
     Z = features.transform(X).astype(float)
     np.testing.assert_allclose(Z @ Z[train].T, np.exp(-gamma * cdist(X, X[train]) ** 2), atol=2e-4)
     ours = make_pipeline(features, sn.LinearSVM(tol=1e-6, random_state=0)).fit(X[train], y[train])
@@ -81,7 +81,9 @@ def test_kernel_pca_is_scikit_learns(form, kernel, n, landmarks, atol, tmp_path)
 def test_a_narrow_kernel_gets_more_landmarks():
     X = curved_rows(2100, 8, noise=0.1)
     for gamma, counts in (("auto", [512]), (8, [1024, 2048, 2100])):
-        model, exact = (sn.KernelPCA(5, gamma=gamma, landmarks=m).fit(X) for m in ("auto", None))
+        model, exact = (
+            sn.KernelPCA(5, gamma=gamma, landmarks=m, random_state=0).fit(X) for m in ("auto", None)
+        )
         assert len(model.landmarks_) in counts
         assert 0.99 < model.eigenvalues_.sum() / exact.eigenvalues_.sum() < 1.0001
 
@@ -147,8 +149,9 @@ def test_a_failed_fit_is_named_and_loses_nothing():
 def test_an_outlier_or_a_distant_cluster(isa, form, far):
     X = np.random.default_rng(0).normal(size=(200, 5))
     X[far] += 1e4
-    features = sn.RBFFeatures(200, gamma=0.5, whiten=False).fit_transform(form(X))
-    np.testing.assert_allclose(features, np.exp(-0.5 * cdist(X, X) ** 2), atol=1e-5)
+    model = sn.RBFFeatures(200, gamma=0.5, whiten=False)
+    features = model.fit_transform(form(X))
+    np.testing.assert_allclose(features, np.exp(-0.5 * cdist(X, model.centers_) ** 2), atol=1e-5)
 
 
 def test_linear_landmarks_far_from_the_origin():

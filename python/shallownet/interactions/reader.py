@@ -22,6 +22,7 @@ from shallownet.interactions.roles import AUTO, INTERACTIONS, Naming, Roles, ass
 from shallownet.storage.files import FilePath, decode_blocks, read_blocks
 
 _SAMPLE_BYTES = 1 << 15
+_ROWS_AT_ONCE = 1 << 18
 _ANY_SEPARATOR = b"\x1f"  # stands in for one that Arrow does not take
 
 
@@ -144,10 +145,10 @@ def _parse(
     cells = {role: table[names[at]] for role, at in positions.items()}
     if any(content.find(space, skip) >= 0 for space in {b" ", b"\t"} - {separator}):
         cells = _for_each(list(cells), lambda role: pc.ascii_trim_whitespace(cells[role]))
-    lengths = {role: pc.binary_length(column) for role, column in cells.items()}
-    if all(pc.min(each).as_py() for each in lengths.values()):
+    blanks = {role: pc.equal(column, "") for role, column in cells.items()}
+    if not any(pc.any(each).as_py() for each in blanks.values()):
         return cells
-    blank = {role: each.to_numpy() == 0 for role, each in lengths.items()}
+    blank = {role: each.to_numpy() for role, each in blanks.items()}
     empty = np.logical_and.reduce(list(blank.values()))
     for role in cells.keys() - {"time"}:
         if (lacking := blank[role] & ~empty).any():
@@ -176,7 +177,11 @@ def _ids(cells: Any) -> Any:
             integers = digits.cast(kind)
         except pa.ArrowInvalid:
             continue
-        if integers.cast(digits.type).equals(digits):
+        # In pieces, as all of it as text again would double the memory.
+        pieces = (
+            slice(first, first + _ROWS_AT_ONCE) for first in range(0, len(cells), _ROWS_AT_ONCE)
+        )
+        if all(integers[piece].cast(digits.type).equals(digits[piece]) for piece in pieces):
             return integers
     return cells
 

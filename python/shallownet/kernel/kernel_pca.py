@@ -23,6 +23,7 @@ from shallownet.engine.threads import count_threads
 from shallownet.engine.training import seed_of
 from shallownet.engine.transformer import Transformer, row_slices, rows_at
 from shallownet.kernel import radial
+from shallownet.kernel.centres import choose_centres
 from shallownet.subspace.eigen import leading_eigh
 
 _KERNELS = "rbf", "linear", "poly", "cosine", "precomputed"
@@ -45,8 +46,8 @@ class KernelPCA(Transformer):
     gamma
         "auto" is 1 / the sum of the features' variances.
     landmarks
-        The components are sought in the span of so many random rows, or with None of all, which is
-        exact. "auto" is exact up to 2,000 rows, and then takes as many as the kernel needs.
+        The components are sought in the span of so many landmarks, or with None of all rows, which
+        is exact. "auto" is exact up to 2,000 rows, and then takes as many as the kernel needs.
     random_state, n_threads
         As for every model: see docs/training.md.
 
@@ -207,11 +208,14 @@ class KernelPCA(Transformer):
         the two tells whether more would gain anything."""
         n, automatic = X.shape[0], isinstance(self.landmarks, str)
         m = min(max(_LANDMARKS[0], 8 * k), n) if automatic else int(self.landmarks)
-        order = np.random.default_rng(seed_of(self.random_state)).permutation(n)
+        random = np.random.default_rng(seed_of(self.random_state))
         threads = count_threads(self.n_threads)
         while True:
             check_bytes(64 * m * m, f"{m:,} landmarks")
-            self._keep_landmarks(X, order[:m])
+            if sparse.issparse(X):  # centres would be dense
+                self._keep_landmarks(X, random.choice(n, m, replace=False))
+            else:
+                self.landmarks_ = choose_centres(X, m, self.kernel == "rbf", random, self.n_threads)
             ridge = radial.least_ridge(self.landmarks_, self.gamma_) if self._in_singles else 1e-12
             T = radial.whitening(own := self._matrix(self._landmark_rows()), ridge)
             scatter, mean = self._scatter(X, T)

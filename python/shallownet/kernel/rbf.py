@@ -6,9 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from shallownet.clusters.kmeans import KMeans
 from shallownet.engine import constraints as c
-from shallownet.engine.estimator import Matrix, dense_rows
 from shallownet.engine.model import parameters
 from shallownet.engine.moments import Doubles
 from shallownet.engine.sparse import Floats
@@ -16,9 +14,7 @@ from shallownet.engine.tables import check_bytes
 from shallownet.engine.training import seed_of
 from shallownet.engine.transformer import Transformer
 from shallownet.kernel import radial
-
-_ROWS_PER_CENTRE = 16
-_ITERATIONS = 2
+from shallownet.kernel.centres import choose_centres
 
 
 @parameters
@@ -84,7 +80,11 @@ class RBFFeatures(Transformer):
             m = min(int(self.n_components), X.shape[0])
             check_bytes(32 * m * (m * self.whiten + X.shape[1]), f"{m:,} centres")
             self.gamma_ = radial.choose_gamma(self.gamma, X, self._parallel())
-            self.centers_ = self._choose_centres(X, m)
+            random, refined = (
+                np.random.default_rng(seed_of(self.random_state)),
+                self.centers == "kmeans",
+            )
+            self.centers_ = choose_centres(X, m, refined, random, self.n_threads)
             self.whitening_ = None
             if self.whiten:
                 ridge = radial.least_ridge(self.centers_, self.gamma_)
@@ -102,17 +102,3 @@ class RBFFeatures(Transformer):
     @property
     def _n_features_out(self) -> int:
         return len(self.centers_)
-
-    def _choose_centres(self, X: Matrix, m: int) -> Doubles:
-        n, random = X.shape[0], np.random.default_rng(seed_of(self.random_state))
-        if m == n:
-            return dense_rows(X, slice(None))
-        picked = random.choice(n, min(max(_ROWS_PER_CENTRE * m, 5000), n), replace=False)
-        centres = dense_rows(X, picked[:m])
-        if self.centers == "sample":
-            return centres
-        # Random rows follow the data's density, where k-means++ would spend centres on outliers.
-        kmeans = KMeans(
-            m, init=centres, epochs=_ITERATIONS, n_threads=self.n_threads, progress=False
-        )
-        return kmeans.fit(X[np.sort(picked)]).cluster_centers_

@@ -123,12 +123,18 @@ class WindowTrainer:
         )
 
     def fitted_attributes(self, last: bool) -> dict[str, Any]:
+        # Each is freed before the next copy is made.
+        if last:
+            del self._sequences
         matrix = self._input.export(self._order, self._parallel)
         if last:
-            del self._input  # before the second copy is made
+            del self._input
+        outputs = self._output.export(self._order, self._parallel)
+        if last:
+            del self._output
         return {
             "vectors_": Vectors._of_finite(self._vocabulary.keys, matrix),
-            "output_weights_": self._output.export(self._order, self._parallel),
+            "output_weights_": outputs,
             "counts_": self._vocabulary.counts,
         }
 

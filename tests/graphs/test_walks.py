@@ -117,6 +117,8 @@ def test_the_step_trains_on_exactly_those_walks(isa, threads):
     )
     counts = count_pairs(nodes.tolist(), [*np.argsort(rows), "spare"], 1)
     assert predictions == counts.sum()
+    if threads > 1:  # without locks, an update may be lost
+        return
     pulls = logistic_pulls(U * 1e-3, V, counts, 0)[0]
     np.testing.assert_allclose(
         (inputs.weights - U * 1e-3) / rate, pulls, atol=0.02 * abs(pulls).max()

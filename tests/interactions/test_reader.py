@@ -126,3 +126,8 @@ def test_unreadable_times_are_reported_when_needed(read, tmp_path):
     assert read("user,item,date\n1,2,01/02/2024\n") == [[1], [2]]
     with pytest.raises(ValueError, match=r"no times.*01/02/2024"):
         sn.Interactions.read(tmp_path / "data").split_by_time()
+
+
+def test_an_id_may_be_spelled_like_a_column(tmp_path):
+    (path := tmp_path / "ratings.csv").write_text("user,item,rating\nann,user,4\nitem,tea,2\n")
+    assert sn.Interactions.read(path).items.tolist() == ["user", "tea"]

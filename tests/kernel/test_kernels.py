@@ -165,3 +165,13 @@ def test_whitening_does_not_magnify_rounding(narrowness):
     X = np.random.default_rng(0).normal(size=(1500, 2)) * [1, 0.01]
     Z = sn.RBFFeatures(1500, gamma=narrowness**2).fit_transform(X).astype(float)
     np.testing.assert_allclose(Z @ Z.T, np.exp(-((narrowness * cdist(X, X)) ** 2)), atol=5e-3)
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "linear"])
+@pytest.mark.parametrize(("landmarks", "empty_columns"), [(None, 0), (100, 0), (100, 5000)])
+def test_rows_get_the_same_codes_in_the_other_form(kernel, landmarks, empty_columns):
+    X = np.pad(curved_rows(200, 8) + 3, [(0, 0), (0, empty_columns)])
+    forms = X, sparse.csr_array(X)
+    for form in forms:
+        model = sn.KernelPCA(kernel=kernel, landmarks=landmarks, random_state=0).fit(form)
+        np.testing.assert_allclose(*map(model.transform, forms), atol=1e-4)

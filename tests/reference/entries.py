@@ -24,7 +24,7 @@ def block_examples(blocks, rows, groups, max_observed, seed):
 
 
 def history_examples(histories, seed, independent_rows):
-    _, matrix, max_observed, weights, noise, negatives = histories
+    _, matrix, max_observed, weights, noise, negatives, drops_known = histories
     order = hops(matrix.n_rows, Random(seed).peek(0))
     per_task = (
         1 if independent_rows else ENTRIES_PER_TASK * len(order) // (len(matrix.values) + 1) + 1
@@ -47,5 +47,6 @@ def history_examples(histories, seed, independent_rows):
             for left in range(math.ceil(len(listed) / max_observed), 0, -1):
                 some, listed = listed[: len(listed) // left], listed[len(listed) // left :]
                 drawn = itertools.islice(ring, len(some) * negatives)
-                kept = [column for column in drawn if column not in matrix.columns[own]]
+                known = matrix.columns[own] if drops_known else ()
+                kept = [column for column in drawn if column not in known]
                 yield (task + 0.5) / tasks, row, [*matrix.columns[some], *kept], matrix.values[some]

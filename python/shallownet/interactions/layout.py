@@ -112,15 +112,16 @@ def _recurs(row: list[str], below: list[list[str]]) -> bool:
 
 def _is_header(row: list[str], below: list[list[str]], naming: Naming) -> bool:
     recurs = _recurs(row, below)
-    if not recurs and sum(map(naming.knows, row)) >= 2:
+    has_number = any(_NUMBER.fullmatch(cell) or _NO_NUMBER.fullmatch(cell) for cell in row)
+    tops_numbers = any(_all_numbers(below, at) for at, cell in enumerate(row) if cell)
+    if sum(map(naming.knows, row)) >= 2 and (not recurs or (tops_numbers and not has_number)):
         return True
-    if recurs or any(_NUMBER.fullmatch(cell) or _NO_NUMBER.fullmatch(cell) for cell in row):
+    if recurs or has_number:
         return False
-    if any(_all_numbers(below, at) for at, cell in enumerate(row) if cell):
+    if tops_numbers:
         return True
     # Such as gene1 and gene2, unless the ids below are spelled like that too.
     stem = row[0][:-1]
     paired = len(stem) > 1 and row[:2] in ([f"{stem}1", f"{stem}2"], [f"{stem}A", f"{stem}B"])
-    return (paired and not any(other[0].startswith(stem) for other in below)) or any(
-        map(is_id_name, row)
-    )
+    paired = paired and not any(other[0].startswith(stem) for other in below)
+    return paired or any(map(is_id_name, row))

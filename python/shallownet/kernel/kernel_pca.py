@@ -30,6 +30,7 @@ _KERNELS = "rbf", "linear", "poly", "cosine", "precomputed"
 _EXACT_ROWS = 2000
 _LANDMARKS = 512, 4096  # the first and the most of "auto"
 _ENOUGH = 0.99  # of the variance, which half of the landmarks must find
+_MOST_DENSE_FEATURES = 4096  # beyond, the landmarks of sparse rows stay sparse
 _DENSE_SOLVER = 1000  # rows; above it, ARPACK is faster
 
 
@@ -135,7 +136,8 @@ class KernelPCA(Transformer):
         if name == "precomputed":
             return X
         X, landmarks = X.astype(np.float64, copy=False), self._landmark_rows()
-        if name in ("rbf", "linear") and not (sparse.issparse(X) or sparse.issparse(landmarks)):
+        if name in ("rbf", "linear") and not sparse.issparse(landmarks):
+            X = X.toarray() if sparse.issparse(X) else X
             origin = middle_of(landmarks)  # neither one's components depend on it
             X, landmarks = X - origin, landmarks - origin
         options = {"gamma": self.gamma_, "degree": degree, "coef0": coef0}
@@ -212,7 +214,7 @@ class KernelPCA(Transformer):
         threads = count_threads(self.n_threads)
         while True:
             check_bytes(64 * m * m, f"{m:,} landmarks")
-            if sparse.issparse(X):  # centres would be dense
+            if sparse.issparse(X) and X.shape[1] > _MOST_DENSE_FEATURES:
                 self._keep_landmarks(X, random.choice(n, m, replace=False))
             else:
                 self.landmarks_ = choose_centres(X, m, self.kernel == "rbf", random, self.n_threads)

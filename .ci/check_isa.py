@@ -27,7 +27,10 @@ def width_of(code: str, text: str) -> int:
 
 
 def width_allowed(function: str) -> int:
-    return max((i for i, isa in enumerate(ISAS) if f"shallownet::{isa}::" in function), default=0)
+    """objdump leaves the names of deeply nested lambdas mangled."""
+    spellings = [(f"shallownet::{isa}::", f"10shallownet{len(isa)}{isa}") for isa in ISAS]
+    found = (i for i, names in enumerate(spellings) if any(name in function for name in names))
+    return max(found, default=0)
 
 
 def instructions(path: Path) -> Iterator[tuple[str, int]]:

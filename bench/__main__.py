@@ -1,14 +1,17 @@
 import argparse
+import json
 import os
 import platform
 import re
 import tempfile
 from importlib.metadata import distributions
 from pathlib import Path
+from typing import Any
 
 import shallownet as sn
-from bench.harness import Setting, run_job
+from bench.harness import Setting, print_rows, run_job
 from bench.jobs import JOBS
+from shallownet import _core
 
 _LIBRARIES = (
     "faiss-cpu",
@@ -34,6 +37,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3, help="rounds, of which medians are shown")
     parser.add_argument("--scale", type=float, default=1, help="multiplies generated data's size")
     parser.add_argument("--no-peers", action="store_true", help="time only shallownet")
+    parser.add_argument("--save", type=Path, help="a JSON file for bench.page; it keeps other jobs")
     args = parser.parse_args()
     if unknown := set(args.jobs) - set(JOBS):
         parser.error(f"no job is called {unknown.pop()}")
@@ -46,7 +50,14 @@ def main() -> None:
 
     sn.show_config()
     versions = sorted(f"{d.name} {d.version}" for d in distributions() if d.name in _LIBRARIES)
-    print("; ".join([f"CPU: {_cpu_name()}", *versions]))
+    machine = {
+        "cpu": _cpu_name(),
+        "isa": _core.active_isa(),
+        "compiler": _core.COMPILER,
+        "python": platform.python_version(),
+        "libraries": versions,
+    }
+    print("; ".join([f"CPU: {machine['cpu']}", *versions]))
     print(f"{args.threads} threads; medians of {args.repeats}")
     if args.data is None:
         print(
@@ -55,7 +66,17 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         setting = Setting(args.data, Path(scratch), args.threads, args.scale)
         for name in args.jobs or JOBS:
-            run_job(name, JOBS[name], setting, args.repeats, with_peers=not args.no_peers)
+            job = JOBS[name]
+            print(f"\n{name}: {job.description}", flush=True)
+            print_rows(rows := run_job(job, setting, args.repeats, with_peers=not args.no_peers))
+            if args.save:
+                how = {"threads": args.threads, "repeats": args.repeats, "real": bool(args.data)}
+                _save(args.save, machine, name, how | {"about": job.description, "rows": rows})
+
+
+def _save(path: Path, machine: dict[str, Any], name: str, result: dict[str, Any]) -> None:
+    jobs = json.loads(path.read_text())["jobs"] if path.exists() else {}
+    path.write_text(json.dumps({"machine": machine, "jobs": jobs | {name: result}}) + "\n")
 
 
 def _cpu_name() -> str:

@@ -1,4 +1,4 @@
-"""Runs the sides of a job in turn, each in a new process, and prints how they compare."""
+"""Runs the sides of a job in turn, each in a new process, and compares them."""
 
 import gc
 import math
@@ -8,7 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from statistics import median
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 Quality = dict[str, float]
 
@@ -42,8 +42,18 @@ class Run(NamedTuple):
     quality: Quality
 
 
-def run_job(name: str, job: Job, setting: Setting, repeats: int, with_peers: bool) -> None:
-    print(f"\n{name}: {job.description}", flush=True)
+class Row(TypedDict):
+    """One side of a job: medians over the rounds."""
+
+    side: str
+    ours: bool
+    seconds: float
+    ratio: float | None  # the fastest peer's time over this side's
+    peak_megabytes: float
+    quality: Quality
+
+
+def run_job(job: Job, setting: Setting, repeats: int, with_peers: bool) -> list[Row]:
     sides = job.peers | job.ours if with_peers else job.ours
     runs: dict[str, list[Run]] = {label: [] for label in sides}
     for _ in range(repeats):
@@ -53,17 +63,30 @@ def run_job(name: str, job: Job, setting: Setting, repeats: int, with_peers: boo
 
     peer_runs = [runs[label] for label in job.peers if label in runs]
     fastest = [min(run.seconds for run in each) for each in zip(*peer_runs, strict=True)]
-    print(f"  {'':28} {'seconds':>8} {'ratio':>7} {'peak MB':>8}  quality")
-    for label, own in runs.items():
+
+    def row(label: str, own: list[Run]) -> Row:
         ratios = [best / run.seconds for best, run in zip(fastest, own, strict=False)]
-        ratio = f"{median(ratios):.1f}x" if ratios else "-"
-        measures = {
-            k: [r.quality[k] for r in own if k in r.quality] for run in own for k in run.quality
-        }
-        quality = (f"{k} {median(values):.4g}" for k, values in measures.items())
+        names = dict.fromkeys(name for run in own for name in run.quality)
+        return Row(
+            side=label,
+            ours=label in job.ours,
+            seconds=median(run.seconds for run in own),
+            ratio=median(ratios) if ratios else None,
+            peak_megabytes=median(run.peak_megabytes for run in own),
+            quality={k: float(median(r.quality[k] for r in own if k in r.quality)) for k in names},
+        )
+
+    return [row(label, own) for label, own in runs.items()]
+
+
+def print_rows(rows: list[Row]) -> None:
+    print(f"  {'':28} {'seconds':>8} {'ratio':>7} {'peak MB':>8}  quality")
+    for row in rows:
+        ratio = "-" if row["ratio"] is None else f"{row['ratio']:.1f}x"
+        quality = ", ".join(f"{name} {value:.4g}" for name, value in row["quality"].items())
         print(
-            f"  {label:28} {median(run.seconds for run in own):8.3f} {ratio:>7} "
-            f"{median(run.peak_megabytes for run in own):8.0f}  {', '.join(quality)}",
+            f"  {row['side']:28} {row['seconds']:8.3f} {ratio:>7} "
+            f"{row['peak_megabytes']:8.0f}  {quality}",
             flush=True,
         )
 

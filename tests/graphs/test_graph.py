@@ -95,6 +95,12 @@ def test_what_cannot_be_a_graph_is_named(tmp_path):
         (([0], [1], [-1]), "cannot be negative"),
         (([0], [1], [np.nan]), "finite"),
         (([0], [1], np.array([1e-60])), "too small"),
+        (([0], [1], [1e-60]), "too small"),
+        ((sparse.eye_array(4) * 1e-60,), "too small"),
+        ((np.eye(4) * 1e-60,), "too small"),
+        ((nx.Graph([(0, 1, {"weight": 1e-60})]),), "too small"),
+        (({0: {1: 1e-60}},), "too small"),
+        ((pd.DataFrame(np.arange(16).reshape(4, 4)),), "may list edges"),
         (([0, 1], [1]), "differ in length"),
         ((sparse.eye_array(4, 5),), "square"),
         ((np.ones((3, 3)),), "not clearly"),
@@ -104,6 +110,12 @@ def test_what_cannot_be_a_graph_is_named(tmp_path):
         with pytest.raises(ValueError, match=message):
             sn.Graph(*arguments)
     assert sn.Graph.read(path, weight=None).n_edges == 3
+
+
+@pytest.mark.parametrize("weight", [2.5, {"weight": 2.5, "colour": "red"}])
+def test_a_dict_of_dicts_keeps_its_weights(weight):
+    graph = sn.Graph({0: {1: weight, 2: {}}, 3: {}}, directed=True)
+    assert graph.to_sparse().toarray()[0].tolist() == [0, 2.5, 1, 0]
 
 
 @pytest.mark.parametrize("model", [sn.DeepWalk(16), sn.Node2Vec(16, p=0.5, q=2)], ids=repr)

@@ -15,6 +15,7 @@ from shallownet.clusters.lloyd import Lloyd, Points
 from shallownet.clusters.seeding import first_centres
 from shallownet.engine import constraints as c
 from shallownet.engine.estimator import Matrix, check_finite, row_weights
+from shallownet.engine.errors import check_unchanged
 from shallownet.engine.model import parameters
 from shallownet.engine.moments import Doubles, Moments, unit_scale
 from shallownet.engine.origin import from_origin, middle_of, origin_for
@@ -141,8 +142,8 @@ class KMeans(ClusterMixin, Transformer, IterativeModel):  # type: ignore[misc]
             self._set_fitted_attributes({})
         X, k, workers = self._rows(call.X, reset=not resume), int(self.n_clusters), self._parallel()
         (n, d), weights = X.shape, _weights_of(call.sample_weight, X)
-        if resume and k != self._n_features_out:
-            raise ValueError(f"cannot continue a model of {self._n_features_out} clusters with {k}")
+        if resume:
+            check_unchanged("n_clusters", self._n_features_out, k)
         if n < k and not (resume and call.streaming) and isinstance(self.init, str):
             raise ValueError(f"n_samples={n} is fewer than n_clusters={k}")
         check_bytes(48 * k * d, f"{k:,} centres of {d:,} features")

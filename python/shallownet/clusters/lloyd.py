@@ -22,8 +22,7 @@ class Points(NamedTuple):
 
     @property
     def origin(self) -> Doubles:
-        centre = self.rows.centre
-        return centre.astype(np.float64) if len(centre) else np.zeros(self.rows.X.shape[1])
+        return self.rows.centre.astype(np.float64)
 
     def dense(self, picked: Indices) -> Doubles:
         """Some rows, as they were given."""

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from shallownet import _core
 from shallownet.counts.base import CountModel
 from shallownet.counts.cooccurrence import Cooccurrence
+from shallownet.engine.errors import check_unchanged
 from shallownet.engine.model import parameters
 from shallownet.engine.sparse import Entries, Floats, Indices, SparseRows
 from shallownet.engine.tables import RowOrder, check_memory
@@ -49,10 +50,8 @@ class TrainedCountModel(CountModel, GradientModel):
         raise NotImplementedError
 
     def _make_trainer(self, data: Any, validation: Any, resume: bool, seed: int) -> Trainer:
-        if resume and self.dim != self.vectors_.dim:
-            raise ValueError(
-                f"cannot continue a model of dim={self.vectors_.dim} at dim={self.dim}"
-            )
+        if resume:
+            check_unchanged("dim", self.vectors_.dim, self.dim)
         held_out = None if validation is None else self._counted(validation, min_count=1)
         return self._trainer_class()(self, self._counted(data), held_out, resume, seed)
 

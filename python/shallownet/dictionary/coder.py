@@ -17,15 +17,12 @@ class CodeOptions(NamedTuple):
     greedy: bool = False
 
 
-class Coder:
-    def __init__(self, atoms: Floats, parallel: _core.Parallel) -> None:
-        self._columns = Table.of(atoms.T)
-        self._gram = Table.of(Rows(atoms).times(self._columns, parallel))
-        self._parallel = parallel
-
-    def encode(self, rows: Rows, options: CodeOptions) -> tuple[Floats, Doubles]:
-        """The codes, and how far each one's objective is below half its row's squared norm."""
-        cells = rows.times(self._columns, self._parallel)
-        if not abs(cells[:, 0]).max() < LARGEST_FEATURE:
-            refuse_non_finite(rows.X)
-        return cells, _core.solve_codes(cells, self._gram, options, self._parallel)
+def encode(
+    rows: Rows, atoms: Floats, options: CodeOptions, parallel: _core.Parallel
+) -> tuple[Floats, Doubles]:
+    """The codes, and how far each one's objective is below half its row's squared norm."""
+    columns = Table.of(atoms.T)
+    gram, cells = Table.of(Rows(atoms).times(columns, parallel)), rows.times(columns, parallel)
+    if not abs(cells[:, 0]).max() < LARGEST_FEATURE:
+        refuse_non_finite(rows.X)
+    return cells, _core.solve_codes(cells, gram, options, parallel)

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shallownet import _core
-from shallownet.dictionary.coder import CodeOptions, Coder
+from shallownet.dictionary.coder import CodeOptions, encode
 from shallownet.engine import constraints as c
 from shallownet.engine.estimator import Matrix, dense_rows
+from shallownet.engine.errors import check_unchanged
 from shallownet.engine.model import parameters
 from shallownet.engine.moments import Moments, unit_scale
 from shallownet.engine.reconstructor import Call, Reconstructor
@@ -110,10 +111,8 @@ class SparseCoding(Reconstructor):
         call: Call = data
         if not resume:
             self._set_fitted_attributes({})
-        elif self.n_components != self._n_features_out:
-            raise ValueError(
-                f"cannot continue a model of {self._n_features_out} atoms with {self.n_components}"
-            )
+        else:
+            check_unchanged("n_components", self._n_features_out, self.n_components)
         X = self._rows(call.X, reset=not resume)
         return _DictionaryTrainer(self, X, call.streaming, validation, seed)
 
@@ -129,7 +128,7 @@ class SparseCoding(Reconstructor):
             most = max(d // 10, 1) if isinstance(self.n_nonzero, str) else int(self.n_nonzero)
             options = options._replace(most_atoms=min(most, *atoms.shape), greedy=True)
         check_bytes(4 * X.shape[0] * len(atoms), f"{X.shape[0]:,} codes of {len(atoms):,} atoms")
-        return Coder(atoms, self._parallel()).encode(Rows(X), options)[0]
+        return encode(Rows(X), atoms, options, self._parallel())[0]
 
     def _decode(self, codes: NDArray[Any], out: NDArray[Any]) -> None:
         np.matmul(codes.astype(out.dtype, copy=False), self.components_, out=out)
@@ -185,7 +184,7 @@ class _DictionaryTrainer:
         order = np.random.default_rng(epoch.seed).permutation(self.epoch_size)
         for picked in np.array_split(order, self._batches):
             rows = Rows.of(self._X[picked], None, self._scale)
-            codes, gains = Coder(atoms.weights, epoch.parallel).encode(rows, self._options)
+            codes, gains = encode(rows, atoms.weights, self._options, epoch.parallel)
             gain += float(gains.sum())
             # A short memory shakes the atoms out of poor minima, and a long one lets them settle.
             self._done = min(self._done + len(picked) / self._planned, 1)

@@ -16,7 +16,7 @@ from shallownet.engine.model import Model, parameters
 from shallownet.engine.sparse import check_indices
 from shallownet.engine.threads import run_interruptibly
 
-Matrix = Any  # of float32 or float64: a NumPy matrix with contiguous rows, or a SciPy CSR one
+Matrix = Any  # of floats, or perhaps bytes: a NumPy matrix with contiguous rows, or a SciPy CSR one
 
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shallownet.engine.sparse import Floats, Indices
-from shallownet.interactions.arrays import as_values, is_sparse, plain_column
+from shallownet.interactions.arrays import as_values, is_sparse
 from shallownet.interactions.ids import Coded, Ids, encode
 from shallownet.interactions.matrices import matrix_entries
 from shallownet.interactions.roles import AUTO, Naming, Roles
@@ -40,10 +40,7 @@ class Edges(NamedTuple):
 def between(sources: Coded, targets: Coded, weights: Any, extra: Any = None) -> Edges:
     """Numbers the nodes of both ends together, with any `extra` ones."""
     if weights is not None:
-        given = np.asarray(plain_column(weights, "weights"))
-        weights = as_values(given)
-        if given.dtype.kind == "f" and np.count_nonzero(weights) < np.count_nonzero(given):
-            raise ValueError("a weight is too small for float32: scale the weights up")
+        weights = as_values(weights, keep_nonzero=True)
     lengths = [len(each) for each in (sources.codes, targets.codes, weights) if each is not None]
     if len(set(lengths)) > 1:
         raise ValueError(f"the sources, targets and weights differ in length: {lengths}")
@@ -83,7 +80,7 @@ def from_array(array: Any) -> Edges:
 
 
 def from_matrix(matrix: Any) -> Edges:
-    rows, columns, values, (height, width) = matrix_entries(matrix, zeros_are_missing=True)
+    rows, columns, values, (height, width) = matrix_entries(matrix, zeros_are_missing=True, keep_nonzero=True)
     if height != width:
         raise ValueError(f"an adjacency matrix must be square; its shape is {(height, width)}")
     return Edges(np.arange(height), rows, columns, values, directed=True)
@@ -99,8 +96,21 @@ def from_networkx(graph: Any) -> Edges:
     if not graph.is_directed():
         edges += [(target, source, weight) for source, target, weight in edges if source != target]
     ends = (np.fromiter((code_of[edge[side]] for edge in edges), np.int32) for side in (0, 1))
-    weights = as_values([edge[2] for edge in edges])
+    weights = as_values([edge[2] for edge in edges], keep_nonzero=True)
     return Edges(nodes, next(ends), next(ends), weights, bool(graph.is_directed()))
+
+
+def from_neighbours(neighbours: Mapping[Any, Any]) -> Edges:
+    """A node's neighbours may be a dict, to weights or to NetworkX's attributes."""
+
+    def weight(others: Any, other: Any) -> Any:
+        given = others[other] if isinstance(others, Mapping) else 1
+        return given.get("weight", 1) if isinstance(given, Mapping) else given
+
+    rows = [(a, b, weight(others, b)) for a, others in neighbours.items() for b in others]
+    sources, targets, weights = ([row[at] for row in rows] for at in range(3))
+    weighted = any(each != 1 for each in weights)
+    return from_columns(sources, targets, weights if weighted else None, list(neighbours))
 
 
 def without_attribute_dicts(content: bytes) -> bytes:
@@ -127,8 +137,7 @@ def from_any(data: Any) -> Edges:
         _, rows, columns, weights, _ = from_matrix(data.to_numpy())
         return Edges(nodes, codes[rows], codes[columns], weights, directed=True)
     if isinstance(data, Mapping):
-        pairs = [(node, other) for node in data for other in data[node]]
-        return from_columns([a for a, _ in pairs], [b for _, b in pairs], extra=list(data))
+        return from_neighbours(data)
     if hasattr(data, "columns"):
         return from_frame(data, Roles(AUTO, AUTO, AUTO, None))
     if hasattr(data, "shape"):
@@ -145,6 +154,11 @@ def _is_labelled_matrix(data: Any) -> bool:
     """A pandas frame with the same nodes along both sides."""
     if not (hasattr(data, "reset_index") and data.ndim == 2 and len(data) == data.shape[1]):
         return False
+    if list(data.columns) == list(data.index) == [0, 1, 2, 3] and not data.isin([0, 1]).all(axis=None):
+        raise ValueError(
+            "a 4 x 4 frame without labels may list edges or be an adjacency matrix: pass "
+            "Graph.from_frame(frame) or frame.to_numpy()"
+        )
     return list(data.index) == list(data.columns) and (
         len(data) > 3 or data.index.dtype.kind != "i"
     )

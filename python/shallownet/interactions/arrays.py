@@ -56,8 +56,8 @@ def _widened(array: Any) -> Any:
     return array.cast("large_string") if str(array.type) in ("string", "string_view") else array
 
 
-def as_values(column: Any) -> Floats:
-    """A copy, checked."""
+def as_values(column: Any, keep_nonzero: bool = False) -> Floats:
+    """A copy, checked. With `keep_nonzero`, zero has a meaning that no rounding may give."""
     array = np.asarray(plain_column(column, "values"))
     if array.dtype.kind in "cmM":
         raise TypeError(f"values must be real numbers; got {array.dtype}")
@@ -67,6 +67,9 @@ def as_values(column: Any) -> Floats:
     except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"values must be numbers: {error}") from None
     check_values(values, array)
+    could_vanish = array.dtype.kind == "O" or (array.dtype.kind == "f" and array.itemsize > 4)
+    if keep_nonzero and could_vanish and array[values == 0].astype(np.float64).any():
+        raise ValueError("a weight is too small for float32: scale the weights up")
     return values
 
 

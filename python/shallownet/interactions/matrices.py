@@ -13,7 +13,7 @@ from shallownet.interactions.arrays import as_values, is_sparse
 _LARGEST_SIDE = 2**31 - 1
 
 
-def matrix_entries(matrix: Any, zeros_are_missing: bool) -> Entries:
+def matrix_entries(matrix: Any, zeros_are_missing: bool, keep_nonzero: bool = False) -> Entries:
     """`zeros_are_missing` applies to a dense matrix in which no NaN marks the missing cells."""
     if not is_sparse(matrix):
         matrix = dense_matrix(matrix)
@@ -24,7 +24,7 @@ def matrix_entries(matrix: Any, zeros_are_missing: bool) -> Entries:
         raise ValueError(f"a matrix's sides may be at most {_LARGEST_SIDE:,}; its shape is {shape}")
     check_bytes(64 * sum(shape), f"a matrix of shape {shape}")
     if is_sparse(matrix):
-        return _sparse_entries(matrix, shape)
+        return _sparse_entries(matrix, shape, keep_nonzero)
     observed = ~np.isnan(matrix)
     if zeros_are_missing and observed.all():
         observed = matrix != 0
@@ -32,7 +32,7 @@ def matrix_entries(matrix: Any, zeros_are_missing: bool) -> Entries:
         np.broadcast_to(index, shape)[observed]
         for index in np.indices(shape, np.int32, sparse=True)
     )
-    return Entries(rows, columns, as_values(matrix[observed]), shape)
+    return Entries(rows, columns, as_values(matrix[observed], keep_nonzero), shape)
 
 
 def dense_matrix(matrix: Any) -> NDArray[Any]:
@@ -52,12 +52,11 @@ def looks_like_a_table(array: NDArray[Any]) -> bool:
     return array.dtype.kind not in "bf" or bool((array[:, :2] == np.floor(array[:, :2])).all())
 
 
-def _sparse_entries(matrix: Any, shape: tuple[int, int]) -> Entries:
+def _sparse_entries(matrix: Any, shape: tuple[int, int], keep_nonzero: bool) -> Entries:
     check_indices(matrix)
     cells = matrix.tocoo(copy=False)
-    entries = Entries(
-        cells.row.astype(np.int32), cells.col.astype(np.int32), as_values(cells.data), shape
-    )
+    values = as_values(cells.data, keep_nonzero)
+    entries = Entries(cells.row.astype(np.int32), cells.col.astype(np.int32), values, shape)
     if matrix.format == "csr" and _in_order(entries):
         return entries
     # In a sparse matrix, a cell that is stored twice holds the sum.

@@ -57,7 +57,8 @@ class KernelPCA(Transformer):
     eigenvalues_ : ndarray
         Of the centred kernel matrix.
     landmarks_, dual_coef_, offset_ : ndarray
-        A row's code is kernel(row, landmarks_) @ dual_coef_ - offset_.
+        A row's code is kernel(row, landmarks_) @ dual_coef_ - offset_. The linear kernel first
+        subtracts a middle point of the landmarks from both sides: use `transform`.
     gamma_ : float
 
     Examples

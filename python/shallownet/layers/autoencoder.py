@@ -10,6 +10,7 @@ from scipy import sparse
 from shallownet import _core
 from shallownet.engine import constraints as c
 from shallownet.engine.estimator import Matrix
+from shallownet.engine.errors import check_unchanged
 from shallownet.engine.model import parameters
 from shallownet.engine.moments import Doubles
 from shallownet.engine.reconstructor import Call, Reconstructor
@@ -172,13 +173,9 @@ class Autoencoder(Reconstructor, GradientModel):
             self._set_fitted_attributes({})
         X = self._rows(call.X, reset=not resume)
         design = self._asked_design(X.shape[1])
-        if resume and design != self._design:
-            name, was, now = next(
-                each
-                for each in zip(Design._fields, self._design, design, strict=True)
-                if each[1] != each[2]
-            )
-            raise ValueError(f"cannot continue a model of {name}={was!r} with {now!r}")
+        if resume:
+            for name, was, now in zip(Design._fields, self._design, design, strict=True):
+                check_unchanged(name, was, now)
         survey = Survey.of(X, self._parallel())
         if self.loss == "logistic":
             low, high = value_range(X)

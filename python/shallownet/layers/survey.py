@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from shallownet import _core
-from shallownet.engine.estimator import Matrix
+from shallownet.engine.estimator import Matrix, dense_rows
 from shallownet.engine.moments import LARGEST_FEATURE, Doubles, Moments, refuse_tiny
 from shallownet.engine.threads import run_interruptibly
 from shallownet.engine.transformer import row_slices
@@ -27,7 +27,7 @@ class Survey(NamedTuple):
             return cls(X, moments.mean, moments.variance, n * d)
         counts, mean, squares = np.zeros((3, d))
         for part in row_slices(n, 4 * d):
-            rows = (X[part].toarray() if sparse.issparse(X) else X[part]) - mean
+            rows = dense_rows(X, part) - mean
             holes = np.isnan(rows)
             rows[holes] = 0
             counts += len(rows) - holes.sum(axis=0)

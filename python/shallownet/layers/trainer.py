@@ -4,9 +4,9 @@ import math
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from shallownet import _core
+from shallownet.engine.estimator import dense_rows
 from shallownet.engine.rows import Rows
 from shallownet.engine.sparse import Floats
 from shallownet.engine.tables import Table
@@ -124,8 +124,8 @@ class AutoencoderTrainer:
         (n, d), (fewest, most) = X.shape, _SAMPLE_ROWS
         if n < fewest:
             return
-        sample = X[np.sort(self._random.integers(n, size=np.clip((1 << 21) // d, fewest, most)))]
-        sample = ((sample.toarray() if sparse.issparse(X) else sample) - centre) * scale
+        picked = np.sort(self._random.integers(n, size=np.clip((1 << 21) // d, fewest, most)))
+        sample = (dense_rows(X, picked) - centre) * scale
         if self._survey.has_holes:
             sample[np.isnan(sample)] = 0
         inputs, layers = np.asarray(sample, np.float32), self._network.layers

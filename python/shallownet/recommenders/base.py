@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from shallownet import _core
 from shallownet.engine import constraints as c
+from shallownet.engine.errors import check_unchanged
 from shallownet.engine.model import parameters
 from shallownet.engine.sparse import NO_INDICES, Floats, Indices, SparseRows
 from shallownet.engine.threads import parallel
@@ -202,8 +203,8 @@ class Recommender(IterativeModel):
         return int(self.item_factors_.shape[1])
 
     def _make_trainer(self, data: Any, validation: Any, resume: bool, seed: int) -> Trainer:
-        if resume and self.dim != (dim := self._fitted_dim()):
-            raise ValueError(f"cannot continue a model of dim={dim} at dim={self.dim}")
+        if resume:
+            check_unchanged("dim", self._fitted_dim(), self.dim)
         source, keep_seen = data
         user_ids, item_ids, seen = inputs.training_set(self, source, resume, keep_seen)
         held_out = None

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from shallownet import _core
+from shallownet.engine.errors import check_unchanged
 from shallownet.engine.model import parameters
 from shallownet.engine.rows import Rows
 from shallownet.engine.sparse import Floats, Indices, SparseRows
@@ -189,12 +190,8 @@ class _DeepTrainer(FactorTrainer):
 
     def _network(self, model: DeepMF, widths: list[int], batch: int) -> Network:
         if self._job.resume:
-            fitted = [len(biases) for biases in model.biases_], model.activation_
-            if fitted != (widths[1:], model.activation):
-                raise ValueError(
-                    f"cannot continue a model of layers={tuple(fitted[0])} and "
-                    f"activation={fitted[1]!r} with others"
-                )
+            check_unchanged("layers", [len(biases) for biases in model.biases_], widths[1:])
+            check_unchanged("activation", model.activation_, model.activation)
             layers = Network(model._fitted_layers(), batch, model.optimizer_)
         else:
             matrices = (

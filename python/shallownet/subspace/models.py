@@ -10,6 +10,7 @@ from scipy import sparse
 
 from shallownet.engine import constraints as c
 from shallownet.engine.estimator import Matrix, refuse_non_finite
+from shallownet.engine.errors import check_unchanged
 from shallownet.engine.model import parameters
 from shallownet.engine.moments import Doubles, Moments
 from shallownet.engine.reconstructor import Call, Reconstructor
@@ -125,8 +126,8 @@ class SVDAutoencoder(Reconstructor):
         earlier = None
         start: tuple[Floats, ...] = ()
         if resume:
-            if call.streaming and self.centered_ != self.center:
-                raise ValueError(f"cannot continue a model of center={self.centered_} otherwise")
+            if call.streaming:
+                check_unchanged("center", self.centered_, self.center)
             start = (
                 self.decoder_ if self.solver == "sgd" else self.components_,
                 self.spare_components_,
@@ -140,10 +141,8 @@ class SVDAutoencoder(Reconstructor):
         asked, (n, d) = self.n_components, shape
         resume &= streaming
         most = d if streaming else min(n, d)
-        if resume and asked != self.n_components_ and isinstance(asked, Integral):
-            raise ValueError(
-                f"cannot continue a model of {self.n_components_} components with {asked}"
-            )
+        if resume and isinstance(asked, Integral):
+            check_unchanged("n_components", self.n_components_, asked)
         count = self.n_components_ if resume else most if asked is None else asked
         if count < 1 and (streaming or self.solver not in ("auto", "direct")):
             raise ValueError(f"n_components={asked} needs `fit` and solver='direct': give a number")

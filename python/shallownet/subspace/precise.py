@@ -4,10 +4,11 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, eigsh
 
+from shallownet.engine.estimator import dense_rows
 from shallownet.engine.moments import Doubles
 from shallownet.engine.tables import check_bytes
 from shallownet.engine.threads import run_interruptibly
-from shallownet.engine.transformer import row_slices, rows_at
+from shallownet.engine.transformer import row_slices
 from shallownet.subspace.scatter import Scatter
 from shallownet.subspace.tall import descending_eigh
 
@@ -38,8 +39,8 @@ def decompose(scatter: Scatter, width: int) -> tuple[Doubles, Doubles]:
     centre = scatter.own_mean * scatter.centred
 
     def dense(part: slice) -> Doubles:
-        rows = rows_at(X, part)
-        scaled: Doubles = (rows.toarray() if sparse.issparse(X) else rows) - centre
+        scaled = dense_rows(X, part)
+        scaled -= centre
         scaled *= scatter.scale
         return scaled
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shallownet import _core
+from shallownet.engine.errors import check_unchanged
 from shallownet.engine.sharing import share_dense_updates, share_sparse_updates
 from shallownet.engine.tables import RowOrder, Table, check_memory
 from shallownet.engine.threads import count_threads, parallel
@@ -54,10 +55,8 @@ class WindowTrainer:
         softmax: bool = False,
     ) -> None:
         """`occurrences` are each word's in one epoch."""
-        if resume and model.dim != model.vectors_.dim:
-            raise ValueError(
-                f"cannot continue a model of dim={model.vectors_.dim} at dim={model.dim}"
-            )
+        if resume:
+            check_unchanged("dim", model.vectors_.dim, model.dim)
         self._dim = int(model.dim)
         self._window = int(model.window)
         self._epochs = int(model.epochs)

@@ -8,7 +8,9 @@ from shallownet.engine.config import show_config
 from shallownet.engine.errors import DivergenceError, NotFittedError
 
 if TYPE_CHECKING:
+    from shallownet import dask as dask
     from shallownet import metrics as metrics
+    from shallownet import plot as plot
     from shallownet.clusters.kmeans import KMeans as KMeans
     from shallownet.counts.cooccurrence import Cooccurrence as Cooccurrence
     from shallownet.counts.cooccurrence import cooccurrence as cooccurrence
@@ -42,6 +44,8 @@ if TYPE_CHECKING:
     from shallownet.storage.saving import load as load
     from shallownet.subspace.models import PCA as PCA
     from shallownet.subspace.models import SVDAutoencoder as SVDAutoencoder
+    from shallownet.tabular.model import TableModel as TableModel
+    from shallownet.tabular.table import read_table as read_table
     from shallownet.text.corpus import Corpus as Corpus
     from shallownet.text.word2vec import Word2Vec as Word2Vec
     from shallownet.vectors.transformer import MeanVectors as MeanVectors
@@ -81,11 +85,13 @@ _HOMES = {
     "SoftmaxMF": "recommenders.sampled",
     "SoftmaxRegression": "linear.classifiers",
     "SparseCoding": "dictionary.sparse_coding",
+    "TableModel": "tabular.model",
     "Vectors": "vectors.vectors",
     "WidrowHoff": "linear.classifiers",
     "Word2Vec": "text.word2vec",
     "cooccurrence": "counts.cooccurrence",
     "load": "storage.saving",
+    "read_table": "tabular.table",
 }
 
 __all__ = ["DivergenceError", "NotFittedError", "metrics", "show_config"]
@@ -95,8 +101,8 @@ __all__ += _HOMES
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version(__name__)
-    if name == "metrics":
-        return import_module(f"{__name__}.metrics")
+    if name in ("dask", "metrics", "plot"):
+        return import_module(f"{__name__}.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

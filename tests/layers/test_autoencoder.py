@@ -118,7 +118,7 @@ def test_a_stream_learns_nearly_as_well(size):
     for first in range(0, 700 * size, size):
         model.partial_fit(X[first % len(X) :][:size])
     assert model.score(HELD_OUT) > 0.6 * sn.PCA(2).fit(X).score(HELD_OUT)
-    with pytest.raises(ValueError, match="cannot continue a model of tied=False with True"):
+    with pytest.raises(ValueError, match="cannot continue a model of tied=False with tied=True"):
         model.set_params(tied=True).partial_fit(X)
 
 

@@ -170,7 +170,7 @@ def test_what_cannot_work_is_named():
         sn.PCA(0.9).partial_fit(X)
     with pytest.raises(ValueError, match=r"learning_rate must be .* up to 1"):
         sn.PCA(solver="sgd", learning_rate=5).fit(X)
-    with pytest.raises(ValueError, match="cannot continue a model of 2 components with 3"):
+    with pytest.raises(ValueError, match="cannot continue a model of n_components=2 with"):
         sn.PCA().fit(X).set_params(n_components=3).partial_fit(X)
     for factor, word in ((1e-40, "small"), (1e40, "large")):
         with pytest.raises(ValueError, match=f"too {word}"):

@@ -1,6 +1,5 @@
 """What the models that factorize co-occurrence counts share."""
 
-from collections.abc import Iterator
 from dataclasses import KW_ONLY
 from typing import TYPE_CHECKING, Any
 
@@ -10,11 +9,9 @@ from numpy.typing import NDArray
 from shallownet.counts.cooccurrence import Cooccurrence, Decay, cooccurrence
 from shallownet.engine import constraints as c
 from shallownet.engine.model import Model, parameters
-from shallownet.engine.sparse import Floats, Indices, SparseRows
+from shallownet.engine.sparse import Floats, SparseRows
 from shallownet.text.window_model import Dim, Window
 from shallownet.vectors.vectors import Vectors
-
-_CELLS_AT_ONCE = 1 << 18  # in the cache, and soon enough for Ctrl-C
 
 
 @parameters
@@ -49,23 +46,8 @@ class CountModel(Model):
         return counted
 
 
-def pieces(size: int) -> Iterator[slice]:
-    return (slice(first, first + _CELLS_AT_ONCE) for first in range(0, size, _CELLS_AT_ONCE))
-
-
-def bands(cells: SparseRows) -> Iterator[tuple[slice, Indices]]:
-    """Pieces of the entries, and the row of each."""
-    size = len(cells.columns)
-    for piece in pieces(size):
-        first, last = (
-            cells.offsets.searchsorted([piece.start, min(piece.stop, size) - 1], "right") - 1
-        )
-        lengths = np.diff(cells.offsets[first : last + 2].clip(piece.start, piece.stop))
-        yield piece, np.repeat(np.arange(first, last + 1, dtype=np.int32), lengths)
-
-
 def row_sums(cells: SparseRows) -> NDArray[np.float64]:
     sums = np.zeros(cells.n_rows)
-    for piece, rows in bands(cells):
+    for piece, rows in cells.bands():
         sums[rows[0] : rows[-1] + 1] += np.bincount(rows - rows[0], cells.values[piece])
     return sums

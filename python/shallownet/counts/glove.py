@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
-from shallownet.counts.base import pieces, row_sums
+from shallownet.counts.base import row_sums
 from shallownet.counts.cooccurrence import Decay
 from shallownet.counts.trained import CountTrainer, TrainedCountModel
 from shallownet.engine import constraints as c
@@ -14,6 +14,7 @@ from shallownet.engine.sparse import Floats, Indices, SparseRows
 from shallownet.engine.training import Epoch
 from shallownet.recommenders.blocks import Blocks, plan_grid
 from shallownet.recommenders.steps import Step
+from shallownet.storage.spill import pieces
 
 _CELLS_PER_EXAMPLE = 4
 _QUANTILE = 0.97

@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY
 import numpy as np
 
 from shallownet import _core
-from shallownet.counts.base import bands, row_sums
+from shallownet.counts.base import row_sums
 from shallownet.counts.trained import CountTrainer, TrainedCountModel
 from shallownet.engine import constraints as c
 from shallownet.engine.model import parameters
@@ -57,7 +57,7 @@ class _LogisticTrainer(CountTrainer):
         model, negatives = self._model, int(self._model.negatives)
         self._keep = keep = self._words.keep_probabilities(model.subsample).astype(np.float32)
         weights = np.empty_like(cells.values)
-        for piece, rows in bands(cells):
+        for piece, rows in cells.bands():
             weights[piece] = cells.values[piece] * keep.take(rows) * keep.take(cells.columns[piece])
         totals = row_sums(cells._replace(values=weights))
         self.epoch_size = max(self.epoch_size, _FEWEST_DRAWS)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from shallownet.counts.base import CountModel, bands, row_sums
+from shallownet.counts.base import CountModel, row_sums
 from shallownet.engine import constraints as c
 from shallownet.engine.model import parameters
 from shallownet.engine.sparse import SparseRows
@@ -102,7 +102,7 @@ class CooccurrenceSVD(CountModel):
         by_row = (1 / totals).astype(np.float32)
         by_column = (noise[totals > 1e-30].sum() / noise / self.shift).astype(np.float32)
         result, filled = SparseRows.allocate(counts.n_rows, len(counts.values)), 0
-        for piece, rows in bands(counts):
+        for piece, rows in counts.bands():
             columns = counts.columns[piece]
             ratios = counts.values[piece] * by_row.take(rows) * by_column.take(columns)
             kept = np.flatnonzero(ratios > 1)

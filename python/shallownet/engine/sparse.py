@@ -1,11 +1,13 @@
 """Compressed sparse rows, as the kernels take them."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shallownet import _core
+from shallownet.storage import spill
 
 Indices = NDArray[np.int32]
 Floats = NDArray[np.float32]
@@ -23,8 +25,8 @@ class SparseRows(NamedTuple):
     def allocate(cls, rows: int, entries: int, spare_values: int = 0) -> "SparseRows":
         return cls(
             np.zeros(rows + 1, np.int64),
-            np.empty(entries, np.int32),
-            np.zeros(entries + spare_values, np.float32),
+            spill.zeros((int(entries),), np.int32),
+            spill.zeros((int(entries) + spare_values,), np.float32),
         )
 
     @property
@@ -36,6 +38,15 @@ class SparseRows(NamedTuple):
 
     def row_of_each_entry(self) -> Indices:
         return np.repeat(np.arange(self.n_rows, dtype=np.int32), self.row_lengths())
+
+    def bands(self) -> Iterator[tuple[slice, Indices]]:
+        """Pieces of the entries, and the row of each."""
+        size = len(self.columns)
+        for piece in spill.pieces(size):
+            ends = [piece.start, min(piece.stop, size) - 1]
+            first, last = self.offsets.searchsorted(ends, "right") - 1
+            lengths = np.diff(self.offsets[first : last + 2].clip(piece.start, piece.stop))
+            yield piece, np.repeat(np.arange(first, last + 1, dtype=np.int32), lengths)
 
     def to_scipy(self, n_columns: int) -> Any:
         """A CSR array that shares the columns and the values."""

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,8 +11,8 @@ from shallownet.engine.sparse import Floats, Indices
 from shallownet.interactions.arrays import as_values, is_sparse
 from shallownet.interactions.ids import Coded, Ids, encode
 from shallownet.interactions.matrices import matrix_entries
-from shallownet.interactions.roles import AUTO, Naming, Roles
-from shallownet.storage.files import FilePath, open_binary
+from shallownet.tabular.roles import AUTO, Naming, Roles
+from shallownet.storage.files import FilePath, open_binary, plain_suffix
 from shallownet.vectors.keys import is_key
 
 EDGES = Naming(
@@ -165,7 +164,7 @@ def _is_labelled_matrix(data: Any) -> bool:
 
 
 def from_frame(frame: Any, roles: Roles) -> Edges:
-    from shallownet.interactions.frames import frame_columns
+    from shallownet.tabular.frames import frame_columns
 
     columns = frame_columns(frame, roles, EDGES)
     return from_columns(columns["user"], columns["item"], columns.get("value"))
@@ -175,18 +174,20 @@ def from_file(path: FilePath, roles: Roles, id_type: Any, *text: Any) -> Edges:
     """`text` holds the separator, header, decimal mark and encoding."""
     import pyarrow
 
-    from shallownet.interactions.frames import frame_columns
-    from shallownet.interactions.reader import TextOptions, reading, without_comments
+    from shallownet.tabular.frames import frame_columns
+    from shallownet.tabular.reader import read_columns, without_comments
+    from shallownet.tabular.sources import TextFormat, blaming
 
-    if ".mtx" in Path(os.fspath(path).lower()).suffixes[-2:]:
+    if plain_suffix(path) == ".mtx":
         from scipy.io import mmread
 
         with open_binary(path, "rb") as file:
             return from_matrix(mmread(file))
-    options = TextOptions(*text)._replace(
-        naming=EDGES, rewrite=lambda content: without_attribute_dicts(without_comments(content))
-    )
-    with reading(path, roles, options) as (table, settled):
+    (form := TextFormat(*text)).check()
+    with blaming(path):
+        [(table, settled)] = read_columns(
+            path, roles, EDGES, form, lambda text: without_attribute_dicts(without_comments(text))
+        )
         columns = frame_columns(table, settled, EDGES)
         ends = [encode(columns[role], "nodes") for role in ("user", "item")]
         # A node is the same at either end, even if only one column holds names.

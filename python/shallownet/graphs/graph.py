@@ -1,7 +1,7 @@
 """A graph with its users' own node ids."""
 
 from collections.abc import Iterator
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,8 @@ from shallownet.graphs.edges import Edges
 from shallownet.graphs.walks import NO_NODE, Bias, Rounds, WalkLength, Walks
 from shallownet.interactions.ids import Coded, Ids
 from shallownet.interactions.interactions import IdType, Interactions
-from shallownet.interactions.roles import AUTO, Choice, Roles
+from shallownet.tabular.layout import Decimal, Separator
+from shallownet.tabular.roles import AUTO, Choice, Roles
 from shallownet.storage.files import FilePath
 
 
@@ -92,13 +93,32 @@ class Graph:
         target: Choice = AUTO,
         weight: Choice = AUTO,
         directed: c.OptionalFlag = None,
-        separator: str | None = None,
+        separator: Separator = None,
         header: c.OptionalFlag = None,
-        decimal: Literal[".", ","] | None = None,
+        decimal: Decimal = None,
         id_type: IdType = None,
         encoding: c.Encoding = "utf-8",
     ) -> Self:
-        """From a file with an edge on each line, by the rules of `Interactions.read`."""
+        """From a file with an edge on each line, by the rules of `Interactions.read`.
+
+        Parameters
+        ----------
+        source, target, weight
+            A column by name or position, or None if there is none. "auto" goes by the usual names,
+            or else by this order.
+        directed
+            None takes the edges to be undirected.
+        separator
+            Between the cells. None finds it.
+        header
+            Whether the file names its columns. None finds out.
+        decimal
+            The decimal mark. None finds it.
+        id_type
+            With str, ids stay strings even if each is written as an integer.
+        encoding
+            The encoding of the text.
+        """
         c.check("id_type", id_type, IdType)
         roles = Roles(source, target, weight, None)
         return cls(

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shallownet.engine.sparse import Floats
+from shallownet.storage import spill
 
 FrameLibrary = Literal["pandas", "polars", "pyarrow"]
 
@@ -63,7 +64,7 @@ def as_values(column: Any, keep_nonzero: bool = False) -> Floats:
         raise TypeError(f"values must be real numbers; got {array.dtype}")
     try:
         with np.errstate(over="ignore"):
-            values = array.astype(np.float32)
+            values = spill.converted(array, np.float32)
     except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"values must be numbers: {error}") from None
     check_values(values, array)

@@ -1,7 +1,8 @@
 """Users' own ids, and the rows that stand for them."""
 
 import reprlib
-from itertools import repeat
+from collections import defaultdict
+from itertools import count, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,13 +11,13 @@ from numpy.typing import NDArray
 from shallownet.engine.sparse import Indices, count_each
 from shallownet.engine.threads import run_interruptibly
 from shallownet.interactions.arrays import plain_column
+from shallownet.storage import spill
 from shallownet.vectors.keys import Key, is_key
 
 Ids = NDArray[Any]  # distinct: 64-bit integers, or Python strings and integers
 
 UNKNOWN = -1
 
-_AT_ONCE = 1 << 18  # in the cache, and soon enough for Ctrl-C
 _WORTH_ARROW = 200_000  # fewer ids do not repay its import
 
 
@@ -70,12 +71,12 @@ def _whole_numbers(array: NDArray[Any], name: str) -> NDArray[np.int64]:
 
 
 def _encode_close_integers(array: NDArray[Any], low: int, high: int) -> Coded:
-    pieces = [slice(start, start + _AT_ONCE) for start in range(0, len(array), _AT_ONCE)]
+    pieces = list(spill.pieces(len(array)))
     present = np.zeros(high - low + 1, bool)
     for piece in pieces:
         present[np.subtract(array[piece], low, dtype=np.int64, casting="unsafe")] = True
     code_of = np.cumsum(present, dtype=np.int32) - np.int32(1)
-    codes = np.empty(len(array), np.int32)
+    codes = spill.zeros(array.shape, np.int32)
     for piece in pieces:
         codes[piece] = code_of.take(
             np.subtract(array[piece], low, dtype=np.int64, casting="unsafe")
@@ -88,9 +89,7 @@ def _arrow_strings(array: NDArray[Any]) -> Any:
     import pyarrow as pa
 
     try:
-        pieces = (
-            array[start : start + _AT_ONCE].tolist() for start in range(0, len(array), _AT_ONCE)
-        )
+        pieces = (array[piece].tolist() for piece in spill.pieces(len(array)))
         strings = pa.chunked_array([pa.array(piece) for piece in pieces])
     except (pa.ArrowException, UnicodeError, OverflowError, TypeError):
         return None
@@ -108,10 +107,9 @@ def _encode_with_arrow(array: Any) -> Coded:
 def _encode_with_dict(array: NDArray[Any], name: str) -> Coded:
     code_of: dict[Any, int] = {}
     codes = np.empty(len(array), np.int32)
-    for start in range(0, len(array), _AT_ONCE):
-        piece = array[start : start + _AT_ONCE].tolist()
+    for piece in spill.pieces(len(array)):
         try:
-            codes[start : start + _AT_ONCE] = [code_of.setdefault(x, len(code_of)) for x in piece]
+            codes[piece] = [code_of.setdefault(x, len(code_of)) for x in array[piece].tolist()]
         except TypeError as error:
             raise TypeError(f"{name} must be strings or integers: {error}") from None
     return Coded(np.fromiter(code_of, object), codes)
@@ -128,7 +126,14 @@ def _sorted(coded: Coded, name: str) -> Coded:
         order = np.argsort(ids)
     code_of = np.empty(len(ids), np.int32)
     code_of[order] = np.arange(len(ids))
-    return Coded(ids[order], code_of[coded.codes])
+    return Coded(ids[order], _recoded(coded.codes, code_of))
+
+
+def _recoded(codes: Indices, code_of: Indices) -> Indices:
+    new = spill.zeros(codes.shape, np.int32)
+    for piece in spill.pieces(len(codes)):
+        code_of.take(codes[piece], out=new[piece], mode="wrap")
+    return new
 
 
 def id_array(keys: list[Any], name: str) -> Ids:
@@ -158,6 +163,25 @@ def encode_query(ids: Any, name: str) -> Coded:
     return encode(ids, name)
 
 
+class GrowingIds:
+    """Columns of ids joined end to end as they come."""
+
+    def __init__(self) -> None:
+        self._code_of: dict[Key, int] = defaultdict(count().__next__)
+        self._codes = spill.GrowingArray()
+
+    def append(self, column: Coded) -> None:
+        codes = np.fromiter(map(self._code_of.__getitem__, column.ids.tolist()), np.int32)
+        self._codes.append(codes.take(column.codes))
+
+    def finish(self, from_text: bool) -> Coded:
+        keys: list[Any] = list(self._code_of)
+        if from_text and id_array(keys, "ids").dtype == object:
+            keys = list(map(str, keys))
+        ids, code_of = encode(id_array(keys, "ids"), "ids")
+        return Coded(ids, _recoded(self._codes.finish(), code_of))
+
+
 class IdIndex:
     """Finds the rows of ids. `noun` is "user" or "item"."""
 
@@ -181,7 +205,7 @@ class IdIndex:
         return np.fromiter(map(self.row_of.get, keys, repeat(UNKNOWN)), np.int32, len(keys))
 
     def rows_of(self, column: Coded) -> Indices:
-        return self.find(column.ids)[column.codes]
+        return _recoded(column.codes, self.find(column.ids))
 
     def extended(self, column: Coded) -> Coded:
         """The column, coded by these ids and then its new ones."""
@@ -189,4 +213,4 @@ class IdIndex:
         new = rows == UNKNOWN
         rows[new] = len(self.ids) + np.arange(np.count_nonzero(new))
         ids = id_array(self.ids.tolist() + column.ids[new].tolist(), f"{self._noun}s")
-        return Coded(ids, rows[column.codes])
+        return Coded(ids, _recoded(column.codes, rows))

@@ -1,8 +1,9 @@
 """A table of user, item and perhaps a value and a time."""
 
 import os
-from collections.abc import Callable
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Callable, Iterator
+from itertools import chain, islice
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,10 +13,14 @@ from shallownet.engine.sparse import Entries, Floats, Indices
 from shallownet.engine.threads import parallel, run_interruptibly
 from shallownet.interactions import splits
 from shallownet.interactions.arrays import FrameLibrary, as_times, as_values, is_sparse, make_frame
-from shallownet.interactions.ids import UNKNOWN, Coded, IdIndex, Ids, encode, id_array
+from shallownet.interactions.ids import UNKNOWN, Coded, GrowingIds, IdIndex, Ids, encode, id_array
 from shallownet.interactions.matrices import looks_like_a_table, matrix_entries
-from shallownet.interactions.roles import AUTO, Choice, Roles
+from shallownet.tabular.layout import Decimal, Separator
+from shallownet.tabular.roles import AUTO, INTERACTIONS, Choice, Roles
 from shallownet.storage.files import FilePath
+from shallownet.storage.spill import GrowingArray
+
+_PIECE_BYTES = 32 << 20
 
 _Share = Annotated[
     float, c.Constraint("a number between 0 and 1", lambda x: c.POSITIVE.accepts(x) and x < 1)
@@ -28,7 +33,7 @@ class Interactions:
 
     Ids are strings or integers, and are kept exactly. The columns may be lists, NumPy or Arrow
     arrays, or pandas or polars series, and are copied. A single argument may be a data frame, a
-    matrix or a path: see `from_frame`, `from_matrix` and `read`.
+    matrix, a path or an iterator of those: see `from_frame`, `from_matrix` and `read`.
 
     Examples
     --------
@@ -71,6 +76,34 @@ class Interactions:
         return data
 
     @classmethod
+    def _joined(cls, parts: Iterator[Self], from_text: bool = False) -> Self:
+        """`from_text` takes a column's integers as strings if another part has strings in it."""
+        leading = list(islice(parts, 2))
+        if len(leading) < 2:
+            return leading[0] if leading else cls([], [])
+        users, items, values, times = GrowingIds(), GrowingIds(), GrowingArray(), GrowingArray()
+        has_values, why_no_times = leading[0].values is not None, None
+        for part in chain(leading, parts):
+            users.append(part._users)
+            items.append(part._items)
+            if has_values != (part.values is not None):
+                raise ValueError("some batches of the interactions have values, and some have none")
+            if part.values is not None:
+                values.append(part.values)
+            if part.times is None or why_no_times:
+                why_no_times = why_no_times or part._why_no_times
+            else:
+                times.append(part.times)
+        data = cls._of(
+            users.finish(from_text),
+            items.finish(from_text),
+            values.finish() if has_values else None,
+            None if why_no_times else times.finish(),
+        )
+        data._why_no_times = why_no_times or cls._why_no_times
+        return data
+
+    @classmethod
     def from_frame(
         cls,
         frame: Any,
@@ -85,7 +118,7 @@ class Interactions:
         Each column is given by name or position, or as None if there is none. "auto" finds it by
         its usual names, such as "userId", "movie_id", "rating" and "timestamp", or else by order.
         """
-        from shallownet.interactions.frames import frame_columns
+        from shallownet.tabular.frames import frame_columns
 
         columns = frame_columns(frame, Roles(user, item, value, time))
         data = cls(columns["user"], columns["item"], columns.get("value"))
@@ -118,24 +151,40 @@ class Interactions:
         item: Choice = AUTO,
         value: Choice = AUTO,
         time: Choice = AUTO,
-        separator: str | None = None,
+        separator: Separator = None,
         header: c.OptionalFlag = None,
-        decimal: Literal[".", ","] | None = None,
+        decimal: Decimal = None,
         id_type: IdType = None,
         encoding: c.Encoding = "utf-8",
     ) -> Self:
         """From a CSV, TSV, MovieLens or Parquet file, plain or in .gz, .bz2 or .xz.
 
-        The columns are chosen as in `from_frame`. Without a header their order is user, item,
-        value, time. `separator`, `header` and the `decimal` mark are recognized unless given.
-        A text column of ids becomes integers if each is written as one, unless `id_type=str`.
+        Parameters
+        ----------
+        user, item, value, time
+            A column by name or position, or None if there is none. "auto" goes by the usual names,
+            or else by this order.
+        separator
+            Between the cells. None finds it.
+        header
+            Whether the file names its columns. None finds out.
+        decimal
+            The decimal mark. None finds it.
+        id_type
+            With str, ids stay strings even if each is written as an integer.
+        encoding
+            The encoding of the text.
         """
-        from shallownet.interactions.reader import TextOptions, reading
+        from shallownet.tabular.reader import read_columns
+        from shallownet.tabular.sources import TextFormat, blaming
 
         c.check("id_type", id_type, IdType)
-        options = TextOptions(separator, header, decimal, encoding)
-        with reading(path, Roles(user, item, value, time), options) as (table, roles):
-            data = cls.from_frame(table, **roles._asdict())
+        (form := TextFormat(separator, header, decimal, encoding)).check()
+        asked = Roles(user, item, value, time)
+        with blaming(path):
+            pieces = read_columns(path, asked, INTERACTIONS, form, piece_bytes=_PIECE_BYTES)
+            parts = (cls.from_frame(table, **roles._asdict()) for table, roles in pieces)
+            data = cls._joined(parts, from_text=True)
         if id_type is str:
             data._users, data._items = data._users.as_strings(), data._items.as_strings()
         return data
@@ -274,7 +323,9 @@ def as_interactions(data: Any, zeros_are_missing: bool = False) -> Interactions:
         return Interactions.from_matrix(data, zeros_are_missing=zeros_are_missing)
     if hasattr(data, "columns"):
         return Interactions.from_frame(data)
+    if isinstance(data, Iterator):
+        return Interactions._joined(as_interactions(batch, zeros_are_missing) for batch in data)
     raise TypeError(
-        "expected Interactions(users, items, values), a data frame, a matrix or a path; got "
-        + type(data).__name__
+        "expected Interactions(users, items, values), a data frame, a matrix, a path or an "
+        f"iterator of those; got {type(data).__name__}"
     )

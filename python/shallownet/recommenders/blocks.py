@@ -8,6 +8,7 @@ from shallownet.engine.sparse import NO_FLOATS, Floats, Indices, SparseRows, pai
 from shallownet.engine.tables import LINE_FLOATS, RowOrder
 from shallownet.engine.training import Epoch
 from shallownet.recommenders.steps import Step
+from shallownet.storage import spill
 
 _ENTRIES_PER_BLOCK = 1000  # fewer do not repay handing the rows to another thread
 _RARE = 4  # ratings of an item
@@ -42,7 +43,7 @@ class Blocks:
         self._groups = groups
         self._weights = NO_FLOATS
         self._blocks = SparseRows.allocate(groups**2, len(matrix.columns), spare_values=LINE_FLOATS)
-        self._rows = np.empty(len(matrix.columns), np.int32)
+        self._rows = spill.zeros(matrix.columns.shape, np.int32)
         self.values = self._blocks.values[: len(self._rows)]
         _core.cut_into_blocks(
             matrix=matrix,
@@ -58,7 +59,7 @@ class Blocks:
 
     def add_weights(self) -> Floats:
         """Gives each entry's loss a weight, for the caller to fill in beside `values`."""
-        self._weights = np.zeros_like(self._blocks.values)
+        self._weights = spill.zeros(self._blocks.values.shape, np.float32)
         return self._weights[: len(self.values)]
 
     def run_epoch(self, step: Step, loss: str, max_observed: int, epoch: Epoch) -> float:
@@ -82,9 +83,8 @@ def _in_order_of_use(
     places = np.zeros(len(counts), np.int32)
     rare = counts <= _RARE
     if counts[rare].sum() > len(matrix.columns) / 20:
-        places[matrix.columns] = np.repeat(
-            users.training_rows.astype(np.int32), matrix.row_lengths()
-        )
+        for piece, rows in matrix.bands():
+            places[matrix.columns[piece]] = users.training_rows.take(rows)
     bands = groups * np.int32(_RARE + 1) + np.where(rare, counts, 0)
     return RowOrder(np.argsort(pair_keys(bands, places)))
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shallownet.engine.sparse import Floats
+from shallownet.storage.spill import pieces
 
 
 class Feedback(NamedTuple):
@@ -22,7 +23,10 @@ class Feedback(NamedTuple):
         cls, values: Floats, user_counts: NDArray[np.int64], item_counts: NDArray[np.int64]
     ) -> "Feedback":
         users, items = int(np.count_nonzero(user_counts)), int(np.count_nonzero(item_counts))
-        positive = values[values > 0]
-        typical = math.exp(np.log(positive, out=positive).mean(dtype=np.float64))
+        logs, count = 0.0, 0
+        for piece in pieces(len(values)):
+            positive = values[piece][values[piece] > 0]
+            logs, count = logs + np.log(positive).sum(dtype=np.float64), count + len(positive)
+        typical = math.exp(logs / count)
         entries = len(values)
         return cls(entries / users, entries / items, entries / users / items, typical)

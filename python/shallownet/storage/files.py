@@ -34,6 +34,17 @@ def open_binary(path: FilePath, mode: str) -> IO[bytes]:
     return file
 
 
+def is_plain_file(path: FilePath) -> bool:
+    """Neither compressed nor a pipe."""
+    return Path(path).suffix.lower() not in _OPENERS and os.path.isfile(path)
+
+
+def plain_suffix(path: FilePath) -> str:
+    """The suffix before that of any compression."""
+    name = Path(os.fspath(path).lower())
+    return (Path(name.stem) if name.suffix in _OPENERS else name).suffix
+
+
 def read_blocks(path: FilePath) -> Iterator[bytes]:
     with open_binary(path, "rb") as file:
         try:
@@ -67,17 +78,30 @@ def decode_blocks(blocks: Iterable[bytes], encoding: str, path: FilePath) -> Ite
         ) from None
 
 
-@contextmanager
-def replacing(path: FilePath) -> Iterator[Path]:
-    """Yield a new, empty file that replaces `path` if the block ends without an error."""
+def check_writable(path: FilePath) -> None:
+    """Fail now, and not after long work, if `replacing` would."""
+    _folder_beside(path).cleanup()
+
+
+def _folder_beside(path: FilePath) -> tempfile.TemporaryDirectory[str]:
     target = Path(path).resolve()
     if not target.parent.is_dir():
         raise FileNotFoundError(f"cannot write {path}: there is no folder {target.parent}")
     if target.exists() and not target.is_file():
         raise OSError(f"cannot write {path}: it is not a regular file")
-    with tempfile.TemporaryDirectory(
-        prefix=".shallownet-", dir=target.parent, ignore_cleanup_errors=True
-    ) as folder:
+    try:
+        return tempfile.TemporaryDirectory(
+            prefix=".shallownet-", dir=target.parent, ignore_cleanup_errors=True
+        )
+    except OSError as error:
+        raise type(error)(f"cannot write {path}: {error.strerror}") from None
+
+
+@contextmanager
+def replacing(path: FilePath) -> Iterator[Path]:
+    """Yield a new, empty file that replaces `path` if the block ends without an error."""
+    target = Path(path).resolve()
+    with _folder_beside(path) as folder:
         draft = Path(folder, Path(path).name)
         draft.touch()
         mode = draft.stat().st_mode  # what the umask gives; a writer may choose another

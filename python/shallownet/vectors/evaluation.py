@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from shallownet.engine.threads import parallel
-from shallownet.interactions.roles import AUTO, Choice, Naming, Roles
+from shallownet.tabular.roles import AUTO, Choice, Naming, Roles
 from shallownet.storage.files import FilePath, decode_blocks, read_blocks
 from shallownet.vectors.neighbors import search, unit_rows
 
@@ -110,11 +110,13 @@ def score_pairs(
     from scipy.stats import rankdata
 
     from shallownet.interactions.arrays import as_values
-    from shallownet.interactions.frames import frame_columns
-    from shallownet.interactions.reader import TextOptions, reading, without_comments
+    from shallownet.tabular.frames import frame_columns
+    from shallownet.tabular.reader import read_columns, without_comments
+    from shallownet.tabular.sources import TextFormat, blaming
 
-    options = TextOptions(None, None, None, encoding, _WORD_PAIRS, without_comments)
-    with reading(path, Roles(AUTO, AUTO, score, None), options) as (table, roles):
+    asked, form = Roles(AUTO, AUTO, score, None), TextFormat(encoding=encoding)
+    with blaming(path):
+        [(table, roles)] = read_columns(path, asked, _WORD_PAIRS, form, without_comments)
         columns = frame_columns(table, roles, _WORD_PAIRS)
         if "value" not in columns:
             raise ValueError("each line needs two words and a score")

@@ -4,7 +4,7 @@ from typing import Any
 
 import narwhals
 
-from shallownet.interactions.roles import (
+from shallownet.tabular.roles import (
     EARLIEST_TIMESTAMP,
     INTERACTIONS,
     Kind,

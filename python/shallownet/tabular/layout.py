@@ -3,10 +3,18 @@
 import csv
 import re
 from collections import Counter
-from typing import NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
-from shallownet.interactions.roles import EARLIEST_TIMESTAMP, Kind, Naming, is_id_name
+from shallownet.engine import constraints as c
+from shallownet.tabular.roles import EARLIEST_TIMESTAMP, Kind, Naming, is_id_name
 
+Separator = Annotated[
+    str | None, c.Constraint("a string", lambda x: isinstance(x, str) and x != ""), c.NONE
+]
+Decimal = Annotated[Literal[".", ","] | None, c.one_of(".", ","), c.NONE]
+
+_SAMPLE_BYTES = 1 << 15
+_LONGEST_TITLE = 10  # in lines
 # In order of preference. " " stands for any run of spaces and tabs.
 _SEPARATORS = ("::", "\t", ";", ",", "|", " ")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
@@ -16,7 +24,7 @@ _NO_NUMBER = re.compile(r"(?i)n/?a|nan|null|none|[-+]?inf(inity)?|#\S+[!?]|#n/a"
 
 class Layout(NamedTuple):
     separator: str
-    preamble: int  # lines before the data: any title, and the header
+    preamble: int  # bytes before the data: any title, and the header
     names: list[str] | list[int]  # positions, if there is no header
     sample: list[list[str]]  # the first rows of data
 
@@ -38,36 +46,58 @@ def _kind_of_cell(cell: str) -> Kind:
 
 
 def detect_layout(
-    lines: list[str], separator: str | None, header: bool | None, naming: Naming
+    content: bytes, separator: str | None, header: bool | None, naming: Naming | None
 ) -> Layout:
+    """Without a `naming`, the table has any columns, and not a pair of ids in each row."""
+    raw = _first_lines(content)
+    lines = [line.decode(errors="ignore").rstrip("\r\n") for line in raw]
+    if not any(map(str.strip, lines)):
+        raise ValueError("it is empty")
     tables = {each: _split(lines, each) for each in ([separator] if separator else _SEPARATORS)}
     fit = {each: _usual_width(rows) for each, rows in tables.items()}
     most = max(count for _, count in fit.values())
-    if most == 0:
-        found = next((line for line in lines if line.strip()), None)
-        if found is None:
-            raise ValueError("it is empty")
+    if most == 0 and naming is not None:
+        found = next(line for line in lines if line.strip())
         pair = " and ".join(naming.nouns[role] for role in ("user", "item"))
         raise ValueError(f"no separator divides a line like {found[:60]!r} into {pair}")
-    separator = next(each for each, (_, count) in fit.items() if count >= 0.6 * most)
+    # Cells of free text may hold a preferred separator on most lines.
+    enough = most * (0.6 if naming else 1)
+    separator = next(each for each, (_, count) in fit.items() if count >= enough)
     rows, width = tables[separator], fit[separator][0]
+    if naming is None and 2 * most < sum(map(any, rows)) - _LONGEST_TITLE * (most > 1):
+        separator, width = "\t", 1
+        rows = _split(lines, separator)
 
-    full = [at for at, row in enumerate(rows) if len(row) == width and _filled(row) >= 2]
-    first = next((at for at in full[:20] if sum(map(naming.knows, rows[at])) >= 2), full[0])
-    if header is False:
-        first = full[0]
+    full = [at for at, row in enumerate(rows) if len(row) == width and _filled(row) >= min(width, 2)]
+    if not full:
+        raise ValueError("its lines are no rows of a table")
+    first = full[0]
+    if naming is not None and header is not False:
+        first = next((at for at in full[:20] if sum(map(naming.knows, rows[at])) >= 2), first)
     below = [rows[at] for at in full if at > first]
     for at, row in enumerate(rows[:first]):
-        if _filled(row) >= 2 and _is_data(row, rows[first], below):
+        is_row = _filled(row) >= 2 or (naming is None and _filled(row) and len(row) == width)
+        if is_row and _is_data(row, rows[first], below):
             raise ValueError(
                 f"line {at + 1} does not match the columns of the lines below it: give every "
                 "line the same ones"
             )
     if header is None:
-        header = _is_header(rows[first], below, naming)
+        row = rows[first]
+        header = _names_features(row, below) if naming is None else _is_header(row, below, naming)
+    if header and not below:
+        raise ValueError("it is empty below its header")
+    preamble = sum(map(len, raw[: first + header]))
     if header:
-        return Layout(separator, first + 1, rows[first], below)
-    return Layout(separator, first, list(range(width)), [rows[first], *below])
+        return Layout(separator, preamble, rows[first], below)
+    return Layout(separator, preamble, list(range(width)), [rows[first], *below])
+
+
+def _first_lines(content: bytes) -> list[bytes]:
+    end = re.match(rb"\s*(?:[^\r\n]*[\r\n]+){0,20}", content).end()  # type: ignore[union-attr]
+    end += _SAMPLE_BYTES
+    lines = content[:end].splitlines(keepends=True)
+    return lines[:-1] if len(content) > end and len(lines) > 1 else lines
 
 
 def _split(lines: list[str], separator: str) -> list[list[str]]:
@@ -76,7 +106,12 @@ def _split(lines: list[str], separator: str) -> list[list[str]]:
             line = " ".join(line.split())
         if len(separator) > 1:
             return line.split(separator)
-        return next(csv.reader([line], delimiter=separator), [])
+        if '"' not in line:
+            return line.split(separator) if line else []
+        try:
+            return next(csv.reader([line], delimiter=separator), [])
+        except csv.Error:  # a cell of over 128 kB
+            return []
 
     return [[cell.strip() for cell in cells(line)] for line in lines]
 
@@ -125,3 +160,15 @@ def _is_header(row: list[str], below: list[list[str]], naming: Naming) -> bool:
     paired = len(stem) > 1 and row[:2] in ([f"{stem}1", f"{stem}2"], [f"{stem}A", f"{stem}B"])
     paired = paired and not any(other[0].startswith(stem) for other in below)
     return paired or any(map(is_id_name, row))
+
+
+def _names_features(row: list[str], below: list[list[str]]) -> bool:
+    if len(row) > 2 and row[:-1] == list(map(str, range(len(row) - 1))):
+        return not any(other[:-1] == row[:-1] for other in below)  # as pandas names them
+    words = [at for at, cell in enumerate(row) if cell and _kind_of_cell(cell) == "text"]
+    words = [at for at in words if not _NO_NUMBER.fullmatch(row[at]) and row[at] != "?"]
+    for at in words:
+        if 2 * sum(_kind_of_cell(other[at]) != "text" for other in below) > len(below):
+            return True
+    recurs = any(row[at] == other[at] for at in words for other in below)
+    return len(words) >= len(row) - (row[0] == "") and not recurs

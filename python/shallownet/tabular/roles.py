@@ -2,14 +2,19 @@
 
 import re
 from collections.abc import Callable, Sequence
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 from shallownet.engine import constraints as c
 
 AUTO = "auto"
 
 # A name, a position, "auto", or None for no such column.
-Choice = str | int | None
+Choice = Annotated[
+    str | int | None,
+    c.integer(0),
+    c.NONE,
+    c.Constraint("a column's name", lambda x: isinstance(x, str)),
+]
 Kind = Literal["number", "time", "text", "empty"]
 
 # Seconds from 1970 to 1979. A column that has only larger numbers holds times.
@@ -67,7 +72,7 @@ def assign_roles(
     """
     choices, (user, item, value, _) = asked._asdict(), naming.nouns.values()
     taken = {
-        role: _position(names, naming.nouns[role], choice)
+        role: position_of(names, naming.nouns[role], choice)
         for role, choice in choices.items()
         if choice != AUTO and (choice is not None or role in ("user", "item"))
     }
@@ -75,12 +80,8 @@ def assign_roles(
         raise ValueError(f"one column cannot serve twice: {taken}")
 
     def free() -> list[int]:
-        # pandas saves its index under an empty name, and reads that back as "Unnamed: 0".
-        unnamed = re.compile(r"|Unnamed: \d+|__index_level_\d+__")
         return [
-            at
-            for at, name in enumerate(names)
-            if at not in taken.values() and not unnamed.fullmatch(str(name))
+            at for at, name in enumerate(names) if at not in taken.values() and not is_unnamed(name)
         ]
 
     def is_open(role: str) -> bool:
@@ -119,11 +120,16 @@ def assign_roles(
     return taken | {role: found[role][0] for role in found if is_open(role) and found[role]}
 
 
+def is_unnamed(name: object) -> bool:
+    """pandas saves its index under an empty name, and reads that back as "Unnamed: 0"."""
+    return bool(re.fullmatch(r"|Unnamed: \d+|__index_level_\d+__", str(name)))
+
+
 def is_id_name(name: object) -> bool:
     return bool(re.search(r"(^|[\W_])(?i:id|index)$|[a-z]I[dD]$", str(name)))
 
 
-def _position(names: Sequence[object], role: str, choice: Choice) -> int:
+def position_of(names: Sequence[object], role: str, choice: Choice) -> int:
     if isinstance(choice, str):
         for same in (str, lambda name: str(name).strip().casefold()):
             if found := [at for at, name in enumerate(names) if same(name) == same(choice)]:

@@ -1,0 +1,137 @@
+"""A file with any columns, as numbers and text."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from shallownet.engine import constraints as c
+from shallownet.engine.threads import run_interruptibly
+from shallownet.storage.files import FilePath, plain_suffix
+from shallownet.tabular import cells as text_cells
+from shallownet.tabular.layout import Decimal, Layout, Separator, detect_layout
+from shallownet.tabular.roles import position_of
+from shallownet.tabular.sources import TextFormat, blaming, pieces_of
+
+_MISSING = ["", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none"]
+_DRESS = r"[$€£¥'\s\x{a0}\x{202f}]"  # what a spreadsheet shows around and between the digits
+_FRACTION = re.compile(r"[-+]?\d*([.,])(\d{1,2}|\d{4,})")
+
+
+def read_table(
+    path: FilePath,
+    *,
+    text: Collection[str | int] = (),
+    separator: Separator = None,
+    header: c.OptionalFlag = None,
+    decimal: Decimal = None,
+    encoding: c.Encoding = "utf-8",
+) -> Any:
+    """An Arrow table, from a CSV, TSV, JSON Lines or Parquet file, plain or compressed.
+
+    A column holds numbers, with NaN for blanks, or else text. Those that `text` gives by name or
+    position stay text. The rest is as in `Interactions.read`.
+    """
+    (form := TextFormat(separator, header, decimal, encoding)).check()
+    with blaming(path):
+        raw = read_raw(path, form)
+        kept = {position_of(raw.names, "text", each) for each in text}
+        return pa.table(raw.columns({at: at in kept or None for at in range(len(raw.names))}))
+
+
+class RawTable:
+    """A table whose cells, if they come from text, are yet to be converted."""
+
+    def __init__(self, table: Any, layout: Layout | None = None, decimal: Any = None) -> None:
+        self._table, self._layout = table, layout
+        self._decimal = decimal or (layout and _decimal_mark(layout))
+        self.names: list[str] = table.column_names
+        self.has_header = layout is None or isinstance(layout.names[0], str)
+        if not table.num_rows:
+            raise ValueError("the table is empty")
+
+    def columns(self, is_text: dict[int, bool | None]) -> dict[str, Any]:
+        """The columns at some positions, by name: as text, as numbers, or for None as they look."""
+        wanted = {self.names[at]: kind for at, kind in is_text.items()}
+        return run_interruptibly(
+            lambda: text_cells.for_each(list(wanted), lambda n: self._column(n, wanted[n])),
+            cells=self._table.num_rows * len(wanted),
+        )
+
+    def _column(self, name: str, is_text: bool | None) -> Any:
+        column = self._table[name]
+        kind = column.type
+        if pa.types.is_nested(kind):
+            raise ValueError(f"the column {name!r} holds {kind}, and not numbers or text")
+        is_number = any(
+            getattr(pa.types, f"is_{each}")(kind)
+            for each in ("integer", "floating", "boolean", "decimal", "null")
+        )
+        if is_number and not is_text:
+            return column.cast(pa.float64(), safe=False).to_numpy()
+        if pa.types.is_floating(kind):
+            column = pc.if_else(pc.is_nan(column), None, column)
+        column = column.cast(pa.large_string()).fill_null("")
+        if is_text or (is_text is None and self._layout is None):
+            return column
+        numbers = self._numbers(name, column, demanded=is_text is not None)
+        return column if numbers is None else numbers
+
+    def _numbers(self, name: str, cells: Any, demanded: bool) -> Any:
+        """None for a column that is mostly text."""
+        semicolons = self._layout is not None and self._layout.separator == ";"
+        if self._decimal == "." or not (self._decimal or semicolons):
+            with suppress(pa.ArrowInvalid):
+                return cells.cast(pa.float64()).to_numpy()
+        present = ~pc.is_in(pc.ascii_lower(cells), pa.array(_MISSING, cells.type)).to_numpy()
+        given = cells.filter(present)
+        numbers = np.full(len(cells), np.nan)
+        if not len(given):
+            return numbers
+        bare = pc.replace_substring_regex(given, f"{_DRESS}|%$", "")
+        bare = pc.replace_substring_regex(bare, r"^\((.*)\)$|^\x{2212}(.*)$", r"-\1\2")
+        try:
+            numbers[present] = text_cells.as_numbers(bare, self._decimal, semicolons)
+        except text_cells.NotANumberError as error:
+            if error.share <= 0.5 and not demanded:
+                return None
+            raise ValueError(
+                f"the column {name!r} holds numbers, but row {present.nonzero()[0][error.row] + 1} "
+                f"of the data has {given[error.row].as_py()!r}. Correct it"
+                + ("" if demanded else f", or pass text={name!r}")
+            ) from None
+        numbers[present] /= np.where(pc.ends_with(given, "%").to_numpy(), 100, 1)
+        return numbers
+
+
+def read_raw(path: FilePath, form: TextFormat) -> RawTable:
+    return run_interruptibly(lambda: _read_raw(path, form))
+
+
+def _read_raw(path: FilePath, form: TextFormat) -> RawTable:
+    [content] = pieces_of(path, form.encoding)
+    if not isinstance(content, bytes):
+        return RawTable(content)
+    if plain_suffix(path) in (".jsonl", ".ndjson"):
+        from pyarrow import json
+
+        return RawTable(json.read_json(pa.BufferReader(content), json.ReadOptions(True, 1 << 24)))
+    layout = detect_layout(content, form.separator, form.header, None)
+    positions = {str(name) or f"Unnamed: {at}": at for at, name in enumerate(layout.names)}
+    if len(positions) < len(layout.names):
+        name = Counter(filter(None, layout.names)).most_common(1)[0][0]
+        raise ValueError(f"two columns are called {name!r}")
+    cells = text_cells.parse_cells(content, layout.preamble, layout, positions)
+    return RawTable(pa.table(text_cells.without_empty_rows(cells)), layout, form.decimal)
+
+
+def _decimal_mark(layout: Layout) -> str | None:
+    """A cell that leaves no doubt settles it for all the columns."""
+    found = (_FRACTION.fullmatch(cell) for row in layout.sample for cell in row)
+    marks = {match[1] for match in found if match}
+    return marks.pop() if len(marks) == 1 else None

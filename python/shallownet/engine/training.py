@@ -70,7 +70,27 @@ class Trainer(Protocol):
 
 @parameters
 class IterativeModel(Model):
-    """A model that trains in epochs. A subclass supplies `_make_trainer`."""
+    """A model that trains in epochs. A subclass supplies `_make_trainer`.
+
+    Parameters
+    ----------
+    epochs
+        Passes over the data in each call.
+    tol, patience
+        With validation, stop once the score has not risen by `tol` for `patience` epochs.
+    warm_start
+        Make `fit` continue from the fitted model.
+    callback
+        Called with the model after each epoch. It may return True to stop.
+    random_state
+        The seed.
+    deterministic
+        True makes a seed give the same bits on each run, even if that takes one thread.
+    n_threads
+        The most threads to use.
+    progress
+        "auto" shows a bar for long work on a terminal or in a notebook.
+    """
 
     _: KW_ONLY
     epochs: c.Count = 5
@@ -120,7 +140,13 @@ class IterativeModel(Model):
 
 @parameters
 class GradientModel(IterativeModel):
-    """An iterative model with a learning rate."""
+    """An iterative model with a learning rate.
+
+    Parameters
+    ----------
+    learning_rate
+        The starting rate. "auto" chooses it from the data.
+    """
 
     _: KW_ONLY
     learning_rate: Annotated[float | Literal["auto"], c.POSITIVE, c.one_of("auto")] = "auto"

@@ -1,0 +1,3 @@
+from shallownet.cli.main import main
+
+raise SystemExit(main())

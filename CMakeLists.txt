@@ -4,6 +4,7 @@ project(shallownet LANGUAGES CXX)
 option(SHALLOWNET_OPENMP "Use OpenMP where the compiler has it; otherwise std::thread" ON)
 option(SHALLOWNET_WERROR "Treat compiler warnings as errors" OFF)
 option(SHALLOWNET_EMULATE_AVX512 "For tests: run the 16-lane kernels on AVX2 instructions" OFF)
+option(SHALLOWNET_SANITIZE "For tests: check addresses and undefined behaviour" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -25,6 +26,10 @@ if(SHALLOWNET_WERROR)
 endif()
 if(SHALLOWNET_EMULATE_AVX512)
   add_compile_definitions(SHALLOWNET_EMULATE_AVX512)
+endif()
+if(SHALLOWNET_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -g1)
+  add_link_options(-fsanitize=address,undefined)
 endif()
 
 pybind11_add_module(_core

@@ -3,6 +3,7 @@
 import gc
 import math
 import multiprocessing
+import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -24,6 +25,9 @@ class Trial(NamedTuple):
     call: Callable[[], Any]  # what a user would call; only this is timed
     assess: Callable[[Any], Quality]  # of the call's result
     own_seconds: Callable[[Any], float] | None = None  # for a call that times its own work
+    maps_files: bool = (
+        False  # and unmaps them again, which the system's high-water mark would count
+    )
 
 
 # Loads its input and imports its library. It is pickled, so no lambda.
@@ -94,7 +98,7 @@ def print_rows(rows: list[Row]) -> None:
 def _measure(side: Side, setting: Setting) -> Run:
     trial = side(setting)
     gc.collect()
-    peak_rise = _watch_memory()
+    peak_rise = _sample_memory() if trial.maps_files else _watch_memory()
     start = time.perf_counter()
     result = trial.call()
     seconds = time.perf_counter() - start
@@ -105,14 +109,27 @@ def _measure(side: Side, setting: Setting) -> Run:
 
 def _watch_memory() -> Callable[[], float]:
     """Returns a function for the peak rise in anonymous memory since now, in MB. Needs Linux."""
-
-    def megabytes(field: str) -> float:
-        return int(Path("/proc/self/status").read_text().split(field + ":")[1].split()[0]) * 1024e-6
-
     try:
         Path("/proc/self/clear_refs").write_text("5")  # resets the high-water mark
     except OSError:
         return lambda: math.nan
-    anonymous = megabytes("RssAnon")
+    anonymous = _megabytes("RssAnon")
     # The mark counts mapped files too, such as libraries, which stay mapped after the call.
-    return lambda: megabytes("VmHWM") - megabytes("RssFile") - megabytes("RssShmem") - anonymous
+    return lambda: _megabytes("VmHWM") - _megabytes("RssFile") - _megabytes("RssShmem") - anonymous
+
+
+def _sample_memory() -> Callable[[], float]:
+    """The same, from a look every 20 ms."""
+    seen = [_megabytes("RssAnon")]
+
+    def look() -> None:
+        while True:
+            time.sleep(0.02)
+            seen.append(_megabytes("RssAnon"))
+
+    threading.Thread(target=look, daemon=True).start()
+    return lambda: max(seen) - seen[0]
+
+
+def _megabytes(field: str) -> float:
+    return int(Path("/proc/self/status").read_text().split(field + ":")[1].split()[0]) * 1024e-6

@@ -13,6 +13,7 @@ from shallownet.engine.sparse import Entries
 from shallownet.engine.threads import parallel
 
 TOPICS = "abcd"
+SANITIZED = "asan" in os.environ.get("LD_PRELOAD", "")
 
 
 def topic_sentences(n=600, seed=0, words=12, length=10):

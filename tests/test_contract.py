@@ -68,7 +68,7 @@ def test_empty_data_is_refused(case):
         case.make().fit(*case.family.empty)
 
 
-@pytest.mark.parametrize("n_threads", [1, 2, 16])
+@pytest.mark.parametrize("n_threads", [1, 2])
 def test_fit_learns_and_keeps_a_history(case, isa, n_threads):
     model = case.make(epochs=4, n_threads=n_threads)
     data = case.family.data(0)

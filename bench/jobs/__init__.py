@@ -3,6 +3,7 @@
 from bench.harness import Job
 from bench.jobs import (
     autoencoders,
+    cluster,
     counts,
     feedback,
     graphs,
@@ -11,6 +12,7 @@ from bench.jobs import (
     linear,
     neighbors,
     ratings,
+    scale,
     sparse_coding,
     svd,
     vector_files,
@@ -111,4 +113,7 @@ JOBS: dict[str, Job] = {
     "kernel-pca": kernels.PCA,
     "autoencoder-uses": autoencoders.USES,
     **{f"deep-mf-{data}": ratings.deep(data) for data in ("jester", "epinions")},
+    "disk-tokens": scale.TOKENS,
+    "disk-ratings": scale.RATINGS,
+    **cluster.JOBS,
 }

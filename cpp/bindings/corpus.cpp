@@ -10,7 +10,14 @@ void register_corpus(py::module_& module) {
   module.attr("STARTS_SENTENCE") = kStartsSentence;
 
   py::class_<CorpusBuilder>(module, "CorpusBuilder")
-      .def(py::init<Parallel>())
+      .def(py::init([](Parallel parallel, size_t most_held, py::function spill) {
+        return std::make_unique<CorpusBuilder>(
+            std::move(parallel), most_held, [spill](std::span<const Token> tokens) {
+              const py::gil_scoped_acquire gil;
+              // A view: with a base, the array makes no copy.
+              spill(py::array_t<Token>(std::ssize(tokens), tokens.data(), py::none()));
+            });
+      }))
       .def("__len__", &CorpusBuilder::size)
       .def("add_sentences",
            [](CorpusBuilder& builder, const py::iterable& sentences) {
@@ -18,20 +25,23 @@ void register_corpus(py::module_& module) {
            })
       .def("finish", [](CorpusBuilder& builder) {
         const Dictionary& words = builder.dictionary();
-        py::array_t<std::int64_t> counts(static_cast<py::ssize_t>(words.size()));
-        const auto view = span_of<std::int64_t>(counts);
-        without_gil([&] { builder.count_words(view); });
-
-        const auto size = static_cast<py::ssize_t>(builder.size());
-        require(size > 0, "the corpus has no tokens");
+        require(builder.size() > 0, "the corpus has no tokens");
+        const auto size = static_cast<py::ssize_t>(builder.held());
         Token* const tokens = builder.release_tokens();
         return py::make_tuple(
             py::array_t<Token>(size, tokens,
                                py::capsule(tokens, [](void* data) { std::free(data); })),
-            counts, py::bytes(words.bytes()),
-            py::array_t<uint64_t>(static_cast<py::ssize_t>(words.offsets().size()),
-                                  words.offsets().data()));
+            py::bytes(words.bytes()),
+            py::array_t<uint64_t>(std::ssize(words.offsets()), words.offsets().data()));
       });
+
+  module.def("count_words", [](py::array tokens, py::ssize_t words, const Parallel& parallel) {
+    py::array_t<std::int64_t> counts(words);
+    const auto token_view = span_of<const Token>(tokens);
+    const auto count_view = span_of<std::int64_t>(counts);
+    without_gil([&] { count_words(token_view, count_view, parallel); });
+    return counts;
+  });
 
   py::class_<Tokenizer>(module, "Tokenizer")
       .def(py::init<CorpusBuilder&>(), py::keep_alive<1, 2>())

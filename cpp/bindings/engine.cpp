@@ -17,6 +17,8 @@ void register_engine(py::module_& module) {
   module.def("supported_isas", supported_isas);
   module.def("active_isa", active_isa);
   module.def("use_isa", use_isa);
+  module.def("openmp_limit", openmp_limit);
+  module.def("set_openmp_limit", set_openmp_limit);
 
   py::class_<Parallel>(module, "Parallel").def(py::init<size_t, std::function<void(double)>>());
 

@@ -239,12 +239,14 @@ void wait_for_process_exit() {
   for (;;) std::this_thread::sleep_for(1h);
 }
 
-const char* threading_backend() {
 #ifdef _OPENMP
-  return "openmp";
+int openmp_limit() { return omp_get_max_threads(); }
+void set_openmp_limit(int threads) { omp_set_num_threads(threads); }
+const char* threading_backend() { return "openmp"; }
 #else
-  return "std::thread";
+int openmp_limit() { return 0; }
+void set_openmp_limit(int) {}
+const char* threading_backend() { return "std::thread"; }
 #endif
-}
 
 }  // namespace shallownet

@@ -72,6 +72,10 @@ constexpr size_t rows_per_task(size_t columns) { return (size_t{1} << 17) / (col
 // region must not let through. A handler that has caught that unwinding calls this.
 [[noreturn]] void wait_for_process_exit();
 
+// The calling thread's OpenMP setting, which threadpoolctl changes. 0 without OpenMP.
+int openmp_limit();
+void set_openmp_limit(int threads);
+
 // "openmp" or "std::thread".
 const char* threading_backend();
 

@@ -18,16 +18,17 @@ struct Stretch {
 class CorpusStretches {
  public:
   static size_t count(const WindowOptions& options) {
-    return ceil_div(options.tokens.size(), kTokensPerTask);
+    return round_up(ceil_div(options.tokens.size(), kTokensPerTask), run_length(options));
   }
 
   explicit CorpusStretches(const WindowOptions& options)
       : options_(options),
         subsampling_(Random(options.seed).fork(0)),
-        order_(count(options), Random(options.seed).peek(1)) {}
+        order_(count(options) / run_length(options), Random(options.seed).peek(1)) {}
 
   void read(size_t task, Stretch& stretch) const {
-    const size_t begin = order_[task] * kTokensPerTask;
+    const size_t run = run_length(options_);
+    const size_t begin = (order_[task / run] * run + task % run) * kTokensPerTask;
     const size_t end = std::min(begin + kTokensPerTask, options_.tokens.size());
     stretch.tokens.resize(kTokensPerTask + 2 * options_.window + 1);
     Token* const first = stretch.tokens.data() + options_.window;
@@ -49,6 +50,12 @@ class CorpusStretches {
 
  private:
   static constexpr size_t kTokensPerTask = 1024;
+
+  // So many neighbouring stretches come in a row. A long corpus may lie on a disk, which is slow
+  // to read in small pieces.
+  static size_t run_length(const WindowOptions& options) {
+    return options.tokens.size() >> 26 ? 256 : 1;
+  }
 
   // Writes the token's row to `out` and says whether to keep it. A dropped token hands its
   // sentence boundary on to the next. No branch: the choice is a coin flip.

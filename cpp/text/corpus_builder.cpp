@@ -35,7 +35,7 @@ void PieceEncoder::clear() {
 }
 
 size_t CorpusBuilder::batch_tokens() const {
-  return std::clamp<size_t>(size_ / 2, 1 << 14, 1 << 18);
+  return std::clamp<size_t>(size() / 2, 1 << 14, 1 << 18);
 }
 
 void CorpusBuilder::add_batch(size_t pieces,
@@ -61,6 +61,10 @@ void CorpusBuilder::add_batch(size_t pieces,
     std::ranges::copy(encoders_[piece].tokens_, tokens_.get() + starts[piece]);
   });
   size_ = starts.back();
+  if (size_ > most_held_) {
+    spill_({tokens_.get(), size_});
+    spilled_ += std::exchange(size_, 0);
+  }
 }
 
 void CorpusBuilder::add_unknown_words(PieceEncoder& piece) {
@@ -84,7 +88,8 @@ void CorpusBuilder::reserve(size_t size) {
   capacity_ = capacity;
 }
 
-void CorpusBuilder::count_words(std::span<std::int64_t> counts) const {
+void count_words(std::span<const Token> tokens, std::span<std::int64_t> counts,
+                 const Parallel& parallel) {
   // Each thread counts the early words, among which are the frequent ones, on its own. The rest
   // seldom collide, and are added in place.
   constexpr size_t kGrain = 1 << 16;
@@ -93,11 +98,11 @@ void CorpusBuilder::count_words(std::span<std::int64_t> counts) const {
     __atomic_fetch_add(&counts[word], count, __ATOMIC_RELAXED);
   };
   std::ranges::fill(counts, 0);
-  run_workers(parallel_, ceil_div(size_, kGrain), [&](Worker& worker) {
+  run_workers(parallel, ceil_div(tokens.size(), kGrain), [&](Worker& worker) {
     std::vector<std::int64_t> own(early_words);
     while (const auto task = worker.next_task()) {
       const size_t begin = *task * kGrain;
-      for (const Token token : std::span(tokens_.get() + begin, std::min(kGrain, size_ - begin))) {
+      for (const Token token : tokens.subspan(begin, std::min(kGrain, tokens.size() - begin))) {
         if (word_of(token) < early_words) {
           ++own[word_of(token)];
         } else {

@@ -68,7 +68,11 @@ class alignas(kCacheLineBytes) PieceEncoder {
 
 class CorpusBuilder {
  public:
-  explicit CorpusBuilder(Parallel parallel) : parallel_(std::move(parallel)) {}
+  using Spill = std::function<void(std::span<const Token>)>;
+
+  // Once it holds more than `most_held` tokens, it passes them to `spill` and forgets them.
+  CorpusBuilder(Parallel parallel, size_t most_held, Spill spill)
+      : parallel_(std::move(parallel)), most_held_(most_held), spill_(std::move(spill)) {}
   CorpusBuilder(const CorpusBuilder&) = delete;
 
   // How many tokens, or so, the next batch should hold. Early words are mostly new, which is
@@ -76,19 +80,17 @@ class CorpusBuilder {
   size_t batch_tokens() const;
 
   // Calls read(piece, encoder) for each piece, in parallel, and appends the pieces in order. If
-  // that throws, nothing is appended. It does not poll, so no Python code runs meanwhile.
+  // that throws, nothing is appended. It does not poll, so no Python code runs while it reads.
   void add_batch(size_t pieces, const std::function<void(size_t, PieceEncoder&)>& read);
 
   void end_sentence() { boundary_ = kStartsSentence; }
 
   const Parallel& parallel() const { return parallel_; }
   const Dictionary& dictionary() const { return dictionary_; }
-  size_t size() const { return size_; }
+  size_t size() const { return spilled_ + size_; }
+  size_t held() const { return size_; }
 
-  // Writes how often each word occurs.
-  void count_words(std::span<std::int64_t> counts) const;
-
-  // Hands over the tokens, which the caller frees with std::free, and starts again with none.
+  // Hands over the held tokens, which the caller frees with std::free, and starts again with none.
   Token* release_tokens();
 
  private:
@@ -100,6 +102,9 @@ class CorpusBuilder {
   };
 
   Parallel parallel_;
+  size_t most_held_;
+  Spill spill_;
+  size_t spilled_ = 0;
   Dictionary dictionary_;
   std::vector<PieceEncoder> encoders_;
   std::unique_ptr<Token, Free> tokens_;
@@ -107,5 +112,9 @@ class CorpusBuilder {
   size_t capacity_ = 0;
   Token boundary_ = kStartsSentence;
 };
+
+// Writes how often each word occurs.
+void count_words(std::span<const Token> tokens, std::span<std::int64_t> counts,
+                 const Parallel& parallel);
 
 }  // namespace shallownet

@@ -35,7 +35,9 @@ def history(models: Any, *, ax: Any = None) -> Any:
         lines += ax.plot(epochs, loss, marker="." if len(epochs) < 50 else "")
         if not np.isnan(score).all():
             scores = scores or ax.twinx()
-            scores.plot(epochs, score, "--", color=lines[-1].get_color(), marker=lines[-1].get_marker())
+            scores.plot(
+                epochs, score, "--", color=lines[-1].get_color(), marker=lines[-1].get_marker()
+            )
             scores.set_ylabel("validation score (dashed)")
     ax.set(xlabel="epoch", ylabel="loss")
     ax.xaxis.set_major_locator(ticker.MaxNLocator(integer=True, min_n_ticks=1))
@@ -75,7 +77,9 @@ def vectors(
     for key, point in zip(chosen[:1000], points, strict=False):
         for shift, across, up in ((2, "left", "bottom"), (-2, "right", "top")):
             style = {"ha": across, "va": up, "fontsize": 9, "parse_math": False, "in_layout": False}
-            label = ax.annotate(str(key), point, (shift, shift), textcoords="offset points", **style)
+            label = ax.annotate(
+                str(key), point, (shift, shift), textcoords="offset points", **style
+            )
             if not (box := label.get_window_extent()).count_overlaps(boxes):
                 boxes.append(box)
                 break
@@ -109,7 +113,9 @@ def components(
     grid = np.full((down * across, height + 1, width + 1), np.nan)
     peaks = np.abs(rows).max(axis=1, keepdims=True)
     grid[: len(rows), 1:, 1:] = (rows / np.where(peaks, peaks, 1)).reshape(-1, height, width)
-    image = np.block([list(row) for row in grid.reshape(down, across, height + 1, width + 1)])[1:, 1:]
+    image = np.block([list(row) for row in grid.reshape(down, across, height + 1, width + 1)])[
+        1:, 1:
+    ]
     ax = _axes(ax, (8, min(8 * image.shape[0] / image.shape[1] + 0.1, 12)))
     signed = rows.min() < -1e-6 * peaks.max()
     colours = {"cmap": "RdBu_r", "vmin": -1} if signed else {"cmap": "gray_r", "vmin": 0}

@@ -233,8 +233,8 @@ def test_ctrl_c_stops_endless_input(sentence):
 def test_the_builder_is_freed_when_a_bar_is_shown(monkeypatch):
     made, make = [], _core.CorpusBuilder
 
-    def watched(parallel):
-        builder = make(parallel)
+    def watched(*arguments):
+        builder = make(*arguments)
         made.append(weakref.ref(builder))
         return builder
 

@@ -61,7 +61,10 @@ def _text_file(path: str | None) -> Iterator[IO[str]]:
     if path is None:
         yield sys.stdout
         return
-    with replacing(path) as draft, TextIOWrapper(open_binary(draft, "wb"), "utf-8", newline="") as text:
+    with (
+        replacing(path) as draft,
+        TextIOWrapper(open_binary(draft, "wb"), "utf-8", newline="") as text,
+    ):
         yield text
 
 

@@ -199,7 +199,9 @@ def evaluate(model: str, data: str, metric: list[str], reading: dict[str, Any]) 
 
 
 def _word_scores(vectors: Any, path: str, encoding: str) -> dict[str, float]:
-    words = next(decode_blocks(read_blocks(path), encoding, path)).lstrip().partition("\n")[0].split()
+    words = (
+        next(decode_blocks(read_blocks(path), encoding, path)).lstrip().partition("\n")[0].split()
+    )
     if words and (words[0].startswith(":") or (len(words) == 4 and "".join(words).isalpha())):
         accuracy, coverage, _ = vectors.evaluate_analogies(path, encoding=encoding)
         return {"accuracy": accuracy, "coverage": coverage}
@@ -239,7 +241,9 @@ def _description(value: Any) -> Any:
     if fitted.pop("features_", None):
         fitted["feature_names_"] = value.feature_names_
     params = {name: each for name, each in value.get_params().items() if name != "estimator"}
-    shown = {name: _description(each) for name, each in fitted.items() if not isinstance(each, tuple)}
+    shown = {
+        name: _description(each) for name, each in fitted.items() if not isinstance(each, tuple)
+    }
     return {"class": type(value).__name__, "parameters": params, "fitted": shown}
 
 

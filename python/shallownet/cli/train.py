@@ -51,7 +51,7 @@ def _on_rows(model: Any, paths: list[str], reading: dict[str, Any], **options: A
     return model.fit(X, y, **options)
 
 
-# For each kind of input: what it is, how to train on it, where its options come from, and the models.
+# For each kind of input: what it is, how to train on it, who has its options, and the models.
 _FAMILIES: list[tuple[str, Callable[..., Any], str | None, str]] = [
     (
         "text with a sentence on each line",
@@ -126,7 +126,10 @@ def _command(
         click.Option([f"--{option}"], metavar="FILE", help=note)
         for option, note in (
             ("validation", "Held-out data of the same form, for early stopping."),
-            ("checkpoint", "Keep the run's state here each epoch, and resume from it if it exists."),
+            (
+                "checkpoint",
+                "Keep the run's state here each epoch, and resume from it if it exists.",
+            ),
         )
         if option in accepted
     ]

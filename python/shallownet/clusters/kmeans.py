@@ -14,17 +14,18 @@ from sklearn.utils import check_array
 from shallownet.clusters.lloyd import Lloyd, Points
 from shallownet.clusters.seeding import first_centres
 from shallownet.engine import constraints as c
-from shallownet.engine.estimator import Matrix, check_finite, row_weights
 from shallownet.engine.errors import check_unchanged
+from shallownet.engine.estimator import Matrix, check_finite, row_weights
+from shallownet.engine.limits import check_bytes
 from shallownet.engine.model import parameters
 from shallownet.engine.moments import Doubles, Moments, unit_scale
 from shallownet.engine.origin import from_origin, middle_of, origin_for
 from shallownet.engine.rows import Rows, float_type
 from shallownet.engine.sparse import NO_FLOATS, Indices
-from shallownet.engine.tables import check_bytes
 from shallownet.engine.threads import count_threads, parallel
 from shallownet.engine.training import Epoch, IterativeModel, Trainer
 from shallownet.engine.transformer import Transformer, row_slices, rows_at
+from shallownet.storage.files import FilePath
 
 _ARRAY = c.Constraint("an array of centres", lambda value: np.ndim(value) == 2)
 
@@ -88,14 +89,23 @@ class KMeans(ClusterMixin, Transformer, IterativeModel):  # type: ignore[misc]
             self.labels_: Indices
 
     def fit(
-        self, X: Any, y: Any = None, sample_weight: Any = None, *, validation: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        validation: Any = None,
+        checkpoint: FilePath | None = None,
     ) -> Self:
-        """Cluster dense or sparse X, which may be a memory map. y is ignored.
+        """Cluster dense or sparse X, a memory map, or an iterator of batches. y is ignored.
 
         `validation` is held-out rows, judged by `score`, or a function from the model to a score
-        where higher is better. After an error or Ctrl-C the model is as it was before the call.
+        where higher is better.
+
+        The run is written to the file `checkpoint` after each epoch, and resumes from it. After an
+        error or Ctrl-C the model is as it was before the call.
         """
-        return self._train(_Call(X, sample_weight, False), validation, resume=self.warm_start)
+        return self._train(_Call(X, sample_weight, False), validation, self.warm_start, checkpoint)
 
     def partial_fit(
         self, X: Any, y: Any = None, sample_weight: Any = None, *, validation: Any = None
@@ -136,6 +146,12 @@ class KMeans(ClusterMixin, Transformer, IterativeModel):  # type: ignore[misc]
         lloyd.assign()
         return lloyd
 
+    def _given_centres(self, features: int) -> Doubles:
+        centres: Doubles = check_array(self.init, dtype=np.float64, input_name="init")
+        if centres.shape != (shape := (self.n_clusters, features)):
+            raise ValueError(f"init must be of the shape {shape}; got {centres.shape}")
+        return centres
+
     def _make_trainer(self, data: Any, validation: Any, resume: bool, seed: int) -> Trainer:
         call: _Call = data
         if not resume:
@@ -160,15 +176,15 @@ class KMeans(ClusterMixin, Transformer, IterativeModel):  # type: ignore[misc]
             random = np.random.default_rng(seed)
             centres = first_centres(points, k, self.init, int(self.n_init), random, workers)
         else:
-            centres = check_array(self.init, dtype=np.float64, input_name="init")
-            if centres.shape != (k, d):
-                raise ValueError(f"init must be of the shape {(k, d)}; got {centres.shape}")
+            centres = self._given_centres(d)
         earlier = self.counts_ if resume and call.streaming else None
         lloyd = Lloyd(points, centres, workers, earlier_weights=earlier)
         return _ClusterTrainer(self, lloyd, total, validation, further_batch=earlier is not None)
 
 
 class _ClusterTrainer:
+    given = ("_lloyd.points",)
+    changing = "_lloyd", "_inertia", "_epochs"
     unit = "rows"
     auto_learning_rate = 0.0
     converged = False

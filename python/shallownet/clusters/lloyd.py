@@ -11,6 +11,7 @@ from shallownet.engine.moments import Doubles
 from shallownet.engine.rows import Rows
 from shallownet.engine.sparse import NO_FLOATS, Floats, Indices
 from shallownet.engine.tables import LINE_FLOATS, Table, padded_width
+from shallownet.storage.spill import zeros_beside
 
 _NO_CLUSTER = -1
 _MOST_GROUPS = 64  # each takes a float for every row
@@ -37,6 +38,8 @@ class Points(NamedTuple):
 class Lloyd:
     """Holds the centres relative to the points' origin, with neighbours in the same group."""
 
+    changing = "_order", "_centres", "_sums", "_drifts", "_labels", "_counted", "_upper", "_lower"
+
     def __init__(
         self,
         points: Points,
@@ -57,7 +60,7 @@ class Lloyd:
         self._labels = np.full(n, _NO_CLUSTER, np.int32)
         self._counted = self._labels.copy()  # the clusters in whose sums the rows are
         self._upper = np.empty(n, np.float32)
-        self._lower = np.empty((n * bounded, padded_width(groups)), np.float32)
+        self._lower = zeros_beside(points.rows.X, (n * bounded, padded_width(groups)), np.float32)
         # A spare line keeps two threads' clusters apart.
         self._sums = np.zeros((k, d + LINE_FLOATS))[:, : d + 1]
         self._earlier = np.zeros(k) if earlier_weights is None else earlier_weights[self._order]
@@ -76,6 +79,12 @@ class Lloyd:
     @property
     def cluster_weights(self) -> Doubles:
         return (self._sums[:, -1] + self._earlier)[np.argsort(self._order)]
+
+    @property
+    def cluster_sums(self) -> Doubles:
+        """Of the rows as they were given, when last counted."""
+        sums = self._sums[np.argsort(self._order)]
+        return np.asarray(sums[:, :-1] + sums[:, -1:] * self.points.origin)
 
     @property
     def distances(self) -> Floats:

@@ -58,6 +58,7 @@ class Cooccurrence(Saveable):
         self.keys: list[Key] = list(self._rows)
         self.counts: NDArray[np.int64] = state["counts"]
         self._cells = SparseRows(*state["cells"])
+        self._cells.check((len(self.keys),) * 2)
 
 
 def cooccurrence(

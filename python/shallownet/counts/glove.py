@@ -72,6 +72,8 @@ class GloVe(TrainedCountModel):
 
 
 class _GloVeTrainer(CountTrainer):
+    given = "_blocks.values", "_inputs.order.fitted_rows", "_outputs.order.fitted_rows"
+
     def _prepare(self, cells: SparseRows) -> None:
         self._x_max = self._model.x_max
         if isinstance(self._x_max, str):

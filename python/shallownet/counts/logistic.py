@@ -53,6 +53,8 @@ class CooccurrenceLogistic(TrainedCountModel):
 
 
 class _LogisticTrainer(CountTrainer):
+    given = ("_draws",)
+
     def _prepare(self, cells: SparseRows) -> None:
         model, negatives = self._model, int(self._model.negatives)
         self._keep = keep = self._words.keep_probabilities(model.subsample).astype(np.float32)

@@ -17,6 +17,7 @@ from shallownet.engine.threads import count_threads, parallel
 from shallownet.engine.training import GradientModel, Trainer
 from shallownet.interactions.ids import UNKNOWN, Coded, IdIndex, id_array
 from shallownet.recommenders.factors import ITEMS, USERS, Factors, FactorTable, Form
+from shallownet.storage.files import FilePath
 from shallownet.text.vocabulary import Vocabulary
 from shallownet.vectors.vectors import Vectors
 
@@ -33,14 +34,18 @@ class TrainedCountModel(CountModel, GradientModel):
             self.input_biases_: Floats
             self.output_biases_: Floats
 
-    def fit(self, corpus: Any, *, validation: Any = None) -> Self:
+    def fit(
+        self, corpus: Any, *, validation: Any = None, checkpoint: FilePath | None = None
+    ) -> Self:
         """Train on the result of `cooccurrence`, or on any text that `Word2Vec` takes.
 
         `validation` is held-out text or counts, scored by minus their mean loss, or a function from
-        the model to a score where higher is better. After an error or Ctrl-C the model is as it was
-        before the call.
+        the model to a score where higher is better.
+
+        The run is written to the file `checkpoint` after each epoch, and resumes from it. After an
+        error or Ctrl-C the model is as it was before the call.
         """
-        return self._train(corpus, validation, resume=self.warm_start)
+        return self._train(corpus, validation, self.warm_start, checkpoint)
 
     def partial_fit(self, corpus: Any, *, validation: Any = None) -> Self:
         """Continue on the counts of new text alone, adding its new words."""
@@ -57,8 +62,9 @@ class TrainedCountModel(CountModel, GradientModel):
 
 
 class CountTrainer:
-    """A subclass supplies `_prepare`, `run_epoch` and `_held_out_loss`."""
+    """A subclass supplies `given`, `_prepare`, `run_epoch` and `_held_out_loss`."""
 
+    changing = "_inputs", "_outputs"
     unit = "cells"
     converged = False
     auto_learning_rate: float

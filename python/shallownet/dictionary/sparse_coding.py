@@ -10,14 +10,15 @@ from numpy.typing import NDArray
 from shallownet import _core
 from shallownet.dictionary.coder import CodeOptions, encode
 from shallownet.engine import constraints as c
-from shallownet.engine.estimator import Matrix, dense_rows
 from shallownet.engine.errors import check_unchanged
+from shallownet.engine.estimator import Matrix, dense_rows
+from shallownet.engine.limits import check_bytes
 from shallownet.engine.model import parameters
 from shallownet.engine.moments import Moments, unit_scale
 from shallownet.engine.reconstructor import Call, Reconstructor
 from shallownet.engine.rows import Rows
 from shallownet.engine.sparse import Floats
-from shallownet.engine.tables import Table, check_bytes
+from shallownet.engine.tables import Table
 from shallownet.engine.threads import count_threads
 from shallownet.engine.training import Epoch, Trainer
 
@@ -135,6 +136,8 @@ class SparseCoding(Reconstructor):
 
 
 class _DictionaryTrainer:
+    given = ("_X",)
+    changing = "_atoms", "_A", "_B", "_seen", "_done", "_random"
     unit = "rows"
     auto_learning_rate = 0.0
     converged = False

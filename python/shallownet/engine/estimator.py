@@ -1,5 +1,6 @@
 """What makes a model a scikit-learn estimator, and the checks on its X."""
 
+from functools import partial
 from typing import Any, NoReturn
 
 import numpy as np
@@ -12,9 +13,11 @@ from sklearn.utils.validation import validate_data
 
 from shallownet import _core
 from shallownet.engine import errors
+from shallownet.engine.batches import Gathered, gather, is_stream
 from shallownet.engine.model import Model, parameters
 from shallownet.engine.sparse import check_indices
 from shallownet.engine.threads import run_interruptibly
+from shallownet.storage import spill
 
 Matrix = Any  # of floats, or perhaps bytes: a NumPy matrix with contiguous rows, or a SciPy CSR one
 
@@ -43,14 +46,25 @@ class Estimator(Model, BaseEstimator):  # type: ignore[misc]
     def _checked(self, X: Any, reset: bool, keep_bytes: bool = False) -> Matrix:
         """Copies X only if it is of another type or layout. Finding NaN is left to the caller,
         who reads all of X anyway."""
+        if not reset and self._is_plain(X):
+            return X
+        if is_stream(X):
+            X, others = self._gathered(X, keep_bytes)
+            if len(others) > 1:
+                raise ValueError("a batch is X or (X, y): only linear models take weights with it")
+        if isinstance(X, Gathered):
+            self._checked(X.first, reset, keep_bytes)
+            return X.X
         if sparse.issparse(X):
             check_indices(X)
-        elif not reset and self._is_plain(X):
-            return X
         # Small integers, such as pixels, fit float32 exactly.
         is_narrow = isinstance(dtype := getattr(X, "dtype", None), np.dtype) and dtype.itemsize <= 2
         floats = _FLOATS[::-1] if is_narrow else _FLOATS
         kept = (np.uint8,) if keep_bytes and isinstance(X, np.ndarray) else ()
+        if isinstance(X, np.memmap) and X.ndim == 2 and X.dtype.kind in "biuf":
+            wanted = X.dtype if X.dtype in (*floats, *kept) else floats[0]
+            if X.dtype != wanted or X.strides[1] != X.itemsize:
+                X = spill.converted(X, wanted)
         return validate_data(
             self,
             X,
@@ -59,6 +73,10 @@ class Estimator(Model, BaseEstimator):  # type: ignore[misc]
             dtype=[*floats, *kept],
             ensure_all_finite=False,
         )
+
+    @staticmethod
+    def _gathered(batches: Any, keep_bytes: bool = False) -> tuple[Gathered, list[Any]]:
+        return gather(batches, partial(Estimator()._checked, keep_bytes=keep_bytes))
 
     def _is_plain(self, X: Any) -> bool:
         """scikit-learn's checks take ten times as long as a prediction for one row."""

@@ -106,8 +106,10 @@ class Model(Saveable):
         }
 
     def _file_state(self) -> dict[str, Any]:
-        params = {
+        return self._saved_params() | self._fitted_attributes()
+
+    def _saved_params(self) -> dict[str, Any]:
+        return {
             name: None if CALLABLE.accepts(value) or GENERATOR.accepts(value) else value
             for name, value in self.get_params().items()
         }
-        return params | self._fitted_attributes()

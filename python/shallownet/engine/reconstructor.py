@@ -8,12 +8,13 @@ from scipy import sparse
 from sklearn.utils import check_array
 
 from shallownet.engine.estimator import Matrix
+from shallownet.engine.limits import check_bytes
 from shallownet.engine.model import parameters
 from shallownet.engine.rows import float_type
 from shallownet.engine.sparse import Floats
-from shallownet.engine.tables import check_bytes
 from shallownet.engine.training import IterativeModel
 from shallownet.engine.transformer import Transformer, row_slices, rows_at
+from shallownet.storage.files import FilePath
 
 
 class Call(NamedTuple):
@@ -25,13 +26,18 @@ class Call(NamedTuple):
 class Reconstructor(Transformer, IterativeModel):
     """A subclass supplies `_encode`, `_decode` and `_n_features_out`."""
 
-    def fit(self, X: Any, y: Any = None, *, validation: Any = None) -> Self:
-        """Train on dense or sparse X, which may be a memory map. y is ignored.
+    def fit(
+        self, X: Any, y: Any = None, *, validation: Any = None, checkpoint: FilePath | None = None
+    ) -> Self:
+        """Train on dense or sparse X, a memory map, or an iterator of batches. y is ignored.
 
         `validation` is held-out rows, judged by `score`, or a function from the model to a score
-        where higher is better. After an error or Ctrl-C the model is as it was before the call.
+        where higher is better.
+
+        The run is written to the file `checkpoint` after each epoch, and resumes from it. After an
+        error or Ctrl-C the model is as it was before the call.
         """
-        return self._train(Call(X, streaming=False), validation, resume=self.warm_start)
+        return self._train(Call(X, streaming=False), validation, self.warm_start, checkpoint)
 
     def partial_fit(self, X: Any, y: Any = None, *, validation: Any = None) -> Self:
         """Train on one more batch of rows, of any size."""

@@ -33,6 +33,19 @@ class SparseRows(NamedTuple):
     def n_rows(self) -> int:
         return len(self.offsets) - 1
 
+    def check(self, shape: tuple[int, int]) -> None:
+        """For arrays from a file. The kernels trust them."""
+        offsets, columns, values = self
+        if not (
+            (offsets.dtype, columns.dtype, values.dtype) == (np.int64, np.int32, np.float32)
+            and offsets.shape == (shape[0] + 1,)
+            and offsets[0] == 0
+            and columns.shape == values.shape == (offsets[-1],)
+            and (offsets[1:] >= offsets[:-1]).all()
+            and columns.view(np.uint32).max(initial=0) < shape[1]
+        ):
+            raise ValueError(f"the saved entries are not those of a matrix of the shape {shape}")
+
     def row_lengths(self) -> NDArray[np.int64]:
         return np.diff(self.offsets)
 

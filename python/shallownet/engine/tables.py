@@ -1,12 +1,12 @@
 """Weight tables in training: float32 rows that are whole, aligned cache lines."""
 
-import os
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from shallownet import _core
+from shallownet.engine.limits import check_bytes
 
 LINE_FLOATS = _core.CACHE_LINE_BYTES // 4
 
@@ -27,6 +27,8 @@ class RowOrder:
 
 class Table:
     """A table of zeros. Kernels take `padded`; `weights` is a view without the padding."""
+
+    changing = ("padded",)
 
     def __init__(self, rows: int, dim: int) -> None:
         stride = padded_width(dim)
@@ -61,15 +63,6 @@ class Table:
 def check_memory(rows: int, dim: int) -> None:
     """Refuse tables that cannot fit."""
     check_bytes(rows * padded_width(dim) * 4, f"training {rows:,} rows of dim={dim:,} in all")
-
-
-def check_bytes(needed: int, purpose: str) -> None:
-    """Refuse arrays that cannot fit. The system would promise the pages, and then kill us."""
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    if needed > memory:
-        raise MemoryError(
-            f"{purpose} needs {needed / 1e9:,.1f} GB; this machine has {memory / 1e9:,.1f} GB"
-        )
 
 
 def padded_width(dim: int) -> int:

@@ -9,20 +9,28 @@ from functools import cache
 from typing import Any, TypeVar
 
 from shallownet import _core
+from shallownet.engine.limits import address_space, cpu_quota
 
 _Result = TypeVar("_Result")
+
+_BYTES_PER_THREAD = 128 << 20  # of address space: a stack, a heap, and room to spare
 
 
 def count_threads(n_threads: int | None) -> int:
     """Resolve None to all the cores that this process may use."""
-    if n_threads is not None:
-        return int(n_threads)
+    threads = _allowed_cores() if n_threads is None else n_threads
+    # OpenMP ends the process if it finds no room for a thread's stack.
+    return int(max(min(threads, address_space() / _BYTES_PER_THREAD), 1))
+
+
+def _allowed_cores() -> float:
     cores = (
         len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     )
     # joblib sets this in its workers, which would otherwise all wait for one another's cores.
-    limit = os.environ.get("OMP_NUM_THREADS", "")
-    return min(cores, int(limit) or cores) if limit.isdecimal() else cores
+    variable = os.environ.get("OMP_NUM_THREADS", "")
+    limits = [int(variable) if variable.isdecimal() else 0, _core.openmp_limit()]
+    return min(cores, cpu_quota(), *filter(None, limits))
 
 
 def parallel(
@@ -51,7 +59,10 @@ def run_interruptibly(work: Callable[[], _Result], cells: float = math.inf) -> _
     results: list[_Result] = []
     errors: list[BaseException] = []
 
+    limit = _core.openmp_limit()
+
     def run() -> None:
+        _core.set_openmp_limit(limit)  # each thread has its own
         try:
             results.append(work())
         except BaseException as error:

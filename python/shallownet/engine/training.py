@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import KW_ONLY
+from functools import partial
 from typing import (
     TYPE_CHECKING,
     Annotated,
@@ -20,10 +21,12 @@ import numpy as np
 
 from shallownet import _core
 from shallownet.engine import constraints as c
+from shallownet.engine.checkpoints import Checkpoint
 from shallownet.engine.errors import DivergenceError
 from shallownet.engine.model import Model, parameters
 from shallownet.engine.progress import Bar, progress_bar
 from shallownet.engine.threads import parallel
+from shallownet.storage.files import FilePath
 
 
 class EpochRecord(TypedDict):
@@ -44,7 +47,10 @@ class Epoch(NamedTuple):
 
 
 class Trainer(Protocol):
-    """One fit's data and working weights: all that a family supplies to the loop."""
+    """One fit's data and working weights: all that a family supplies to the loop.
+
+    For a checkpoint it also lists attributes in `given` and `changing`: see checkpoints.py.
+    """
 
     epoch_size: int
     unit: str  # what epoch_size counts
@@ -123,18 +129,35 @@ class IterativeModel(Model):
         demanded = self.deterministic != "auto" and self.deterministic
         return 1 if demanded and not self._repeats_in_parallel else self.n_threads
 
-    def _train(self, data: Any, validation: Any, resume: bool) -> Self:
-        self._check_params()
+    def _train(
+        self, data: Any, validation: Any, resume: bool, checkpoint: FilePath | None = None
+    ) -> Self:
         resume = resume and bool(self._fitted_attributes())
-        history = self.history_ if resume else []
-        # A resumed run must not repeat the draws of the one before.
-        seeds = np.random.default_rng([_entropy(self.random_state), len(history)])
+        held_out = None if callable(validation) else validation
+        make = partial(self._make_trainer, data, held_out, resume)
+        return self._train_with(make, validation, resume, checkpoint)
+
+    def _train_with(
+        self,
+        make_trainer: Callable[[int], Trainer],
+        validation: Any = None,
+        resume: bool = False,
+        path: FilePath | None = None,
+    ) -> Self:
+        """`make_trainer` takes a seed."""
+        self._check_params()
+        history, entropy = self.history_ if resume else [], _entropy(self.random_state)
+        checkpoint = None if path is None else Checkpoint(path, entropy)
+        # Continued training must not repeat the draws of the call before.
+        seeds = np.random.default_rng([checkpoint.entropy if checkpoint else entropy, len(history)])
         with self._restored_on_error():
-            held_out = None if callable(validation) else validation
-            trainer = self._make_trainer(data, held_out, resume, _next_seed(seeds))
+            trainer = make_trainer(_next_seed(seeds))
             total = self._count_epochs(trainer) * trainer.epoch_size
             with progress_bar(self.progress, type(self).__name__, trainer.unit, total) as bar:
-                _Run(self, trainer, validation, history, bar).train(seeds)
+                run = _Run(self, trainer, validation, history, bar, seeds)
+                if checkpoint is not None:
+                    checkpoint.attach(run, self, trainer, validation is not None)
+                run.train(checkpoint)
         return self
 
 
@@ -181,6 +204,8 @@ def _next_seed(seeds: np.random.Generator) -> int:
 class _EarlyStopping:
     """Keeps the best epoch's weights, and counts the epochs since the score last rose by `tol`."""
 
+    changing = "_best_score", "_idle_epochs", "best"
+
     def __init__(self, tol: float, patience: int) -> None:
         self._tol = tol
         self._patience = patience
@@ -201,6 +226,8 @@ class _EarlyStopping:
 class _Run:
     """The epochs of one call of fit."""
 
+    changing = "_seeds", "_done", "_ended", "_history", "_stopping", "_trainer"
+
     def __init__(
         self,
         model: IterativeModel,
@@ -208,7 +235,11 @@ class _Run:
         validation: Any,
         history: list[EpochRecord],
         bar: Bar | None,
+        seeds: np.random.Generator,
     ) -> None:
+        self._seeds = seeds
+        self._done = 0
+        self._ended = False
         self._model = model
         self._trainer = trainer
         self._validation = validation
@@ -224,27 +255,31 @@ class _Run:
         if validation is not None and model.patience is not None:
             self._stopping = _EarlyStopping(model.tol, model.patience)
 
-    def train(self, seeds: np.random.Generator) -> None:
-        stopping, observed = self._stopping, self._observed
-        earlier_epochs = len(self._history)
-        for index in range(self._epochs):
+    def train(self, checkpoint: Checkpoint | None) -> None:
+        stopping, published = self._stopping, False
+        while not self._ended:
             # A score often stalls only for the noise of a high rate, so an early stop also ends
             # with the rate falling to zero.
             cooling = stopping is not None and stopping.exhausted
             if cooling and not self._rate:
                 break
-            first, last = falling_rates(self._rate, index, self._epochs)
-            self._run_epoch(index, (first, 0 if cooling else last), _next_seed(seeds))
-            if (observed and self._observe()) or cooling or self._trainer.converged:
-                break
+            first, last = falling_rates(self._rate, self._done, self._epochs)
+            self._run_epoch(self._done, (first, 0 if cooling else last), _next_seed(self._seeds))
+            self._done += 1
+            stopped = (published := self._observed) and self._observe()
+            self._ended = (
+                stopped or cooling or self._trainer.converged or self._done == self._epochs
+            )
+            if checkpoint is not None:
+                checkpoint.write()
         if self._bar is not None:
             self._bar.finish()
-        if all(record["loss"] is None for record in self._history[earlier_epochs:]):
+        if all(record["loss"] is None for record in self._history[-self._done :]):
             raise ValueError("no training example was drawn: the data is too small to learn from")
         if stopping is not None and stopping.best is not None:
             self._publish(stopping.best)
-        elif not observed:
-            self._publish(self._trainer.fitted_attributes(last=True))
+        elif not published:
+            self._publish(self._trainer.fitted_attributes(last=not self._observed))
 
     def _run_epoch(self, index: int, rates: tuple[float, float], seed: int) -> None:
         bar, size = self._bar, self._trainer.epoch_size

@@ -11,8 +11,8 @@ from shallownet.engine.sparse import Floats, Indices
 from shallownet.interactions.arrays import as_values, is_sparse
 from shallownet.interactions.ids import Coded, Ids, encode
 from shallownet.interactions.matrices import matrix_entries
-from shallownet.tabular.roles import AUTO, Naming, Roles
 from shallownet.storage.files import FilePath, open_binary, plain_suffix
+from shallownet.tabular.roles import AUTO, Naming, Roles
 from shallownet.vectors.keys import is_key
 
 EDGES = Naming(
@@ -79,7 +79,9 @@ def from_array(array: Any) -> Edges:
 
 
 def from_matrix(matrix: Any) -> Edges:
-    rows, columns, values, (height, width) = matrix_entries(matrix, zeros_are_missing=True, keep_nonzero=True)
+    rows, columns, values, (height, width) = matrix_entries(
+        matrix, zeros_are_missing=True, keep_nonzero=True
+    )
     if height != width:
         raise ValueError(f"an adjacency matrix must be square; its shape is {(height, width)}")
     return Edges(np.arange(height), rows, columns, values, directed=True)
@@ -153,7 +155,9 @@ def _is_labelled_matrix(data: Any) -> bool:
     """A pandas frame with the same nodes along both sides."""
     if not (hasattr(data, "reset_index") and data.ndim == 2 and len(data) == data.shape[1]):
         return False
-    if list(data.columns) == list(data.index) == [0, 1, 2, 3] and not data.isin([0, 1]).all(axis=None):
+    if list(data.columns) == list(data.index) == [0, 1, 2, 3] and not data.isin([0, 1]).all(
+        axis=None
+    ):
         raise ValueError(
             "a 4 x 4 frame without labels may list edges or be an adjacency matrix: pass "
             "Graph.from_frame(frame) or frame.to_numpy()"

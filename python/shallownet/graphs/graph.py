@@ -16,9 +16,9 @@ from shallownet.graphs.edges import Edges
 from shallownet.graphs.walks import NO_NODE, Bias, Rounds, WalkLength, Walks
 from shallownet.interactions.ids import Coded, Ids
 from shallownet.interactions.interactions import IdType, Interactions
+from shallownet.storage.files import FilePath
 from shallownet.tabular.layout import Decimal, Separator
 from shallownet.tabular.roles import AUTO, Choice, Roles
-from shallownet.storage.files import FilePath
 
 
 class Graph:

@@ -14,6 +14,7 @@ from shallownet.engine.training import Trainer
 from shallownet.graphs.graph import Graph
 from shallownet.graphs.walks import Bias, WalkLength
 from shallownet.interactions.ids import UNKNOWN, Coded, IdIndex, id_array
+from shallownet.storage.files import FilePath
 from shallownet.text.trainer import Sequences, WindowTrainer
 from shallownet.text.vocabulary import Vocabulary
 from shallownet.text.window_model import Dim, Window, WindowModel
@@ -70,14 +71,19 @@ class DeepWalk(WindowModel):
     window: Window = 10
     epochs: c.Count = 1
 
-    def fit(self, graph: Any, *, validation: Any = None) -> Self:
+    def fit(
+        self, graph: Any, *, validation: Any = None, checkpoint: FilePath | None = None
+    ) -> Self:
         """Train on a `Graph`, or on anything that `Graph` takes as its one argument.
 
         `validation` is held-out edges in any of those forms, scored by the chance that the ends of
         one are more alike than two random nodes, or a function from the model to a score where
-        higher is better. After an error or Ctrl-C the model is as it was before the call.
+        higher is better.
+
+        The run is written to the file `checkpoint` after each epoch, and resumes from it. After an
+        error or Ctrl-C the model is as it was before the call.
         """
-        return self._train(graph, validation, resume=self.warm_start)
+        return self._train(graph, validation, self.warm_start, checkpoint)
 
     def partial_fit(self, graph: Any, *, validation: Any = None) -> Self:
         """Continue on a changed graph, adding its new nodes. Walks follow only its own edges."""

@@ -15,10 +15,10 @@ from shallownet.interactions import splits
 from shallownet.interactions.arrays import FrameLibrary, as_times, as_values, is_sparse, make_frame
 from shallownet.interactions.ids import UNKNOWN, Coded, GrowingIds, IdIndex, Ids, encode, id_array
 from shallownet.interactions.matrices import looks_like_a_table, matrix_entries
-from shallownet.tabular.layout import Decimal, Separator
-from shallownet.tabular.roles import AUTO, INTERACTIONS, Choice, Roles
 from shallownet.storage.files import FilePath
 from shallownet.storage.spill import GrowingArray
+from shallownet.tabular.layout import Decimal, Separator
+from shallownet.tabular.roles import AUTO, INTERACTIONS, Choice, Roles
 
 _PIECE_BYTES = 32 << 20
 

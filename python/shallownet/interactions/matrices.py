@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from shallownet.engine.limits import check_bytes
 from shallownet.engine.sparse import Entries, check_indices
-from shallownet.engine.tables import check_bytes
 from shallownet.engine.threads import parallel
 from shallownet.interactions.arrays import as_values, is_sparse
 

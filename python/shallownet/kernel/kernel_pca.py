@@ -14,11 +14,11 @@ from sklearn.metrics import pairwise_kernels
 from shallownet import _core
 from shallownet.engine import constraints as c
 from shallownet.engine.estimator import Matrix, check_finite, dense_rows, refuse_non_finite
+from shallownet.engine.limits import check_bytes
 from shallownet.engine.model import parameters
 from shallownet.engine.moments import Doubles
 from shallownet.engine.origin import middle_of
 from shallownet.engine.rows import Rows, float_type
-from shallownet.engine.tables import check_bytes
 from shallownet.engine.threads import count_threads
 from shallownet.engine.training import seed_of
 from shallownet.engine.transformer import Transformer, row_slices, rows_at

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shallownet.engine import constraints as c
+from shallownet.engine.limits import check_bytes
 from shallownet.engine.model import parameters
 from shallownet.engine.moments import Doubles
 from shallownet.engine.sparse import Floats
-from shallownet.engine.tables import check_bytes
 from shallownet.engine.training import seed_of
 from shallownet.engine.transformer import Transformer
 from shallownet.kernel import radial

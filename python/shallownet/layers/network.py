@@ -9,8 +9,9 @@ import numpy as np
 
 from shallownet import _core
 from shallownet.engine import constraints as c
+from shallownet.engine.limits import check_bytes
 from shallownet.engine.sparse import NO_FLOATS, Floats
-from shallownet.engine.tables import LINE_FLOATS, Table, check_bytes, padded_width
+from shallownet.engine.tables import LINE_FLOATS, Table, padded_width
 from shallownet.engine.threads import blas_threads, run_interruptibly
 
 _ACTIVATIONS = "identity", "relu", "sigmoid", "tanh"
@@ -61,6 +62,7 @@ class Layer(NamedTuple):
 class Network:
     """Copies of the layers in one block of memory, followed by two of Adam's moments."""
 
+    changing = "_state", "steps", "recent_steps", "dampers"
     frozen = False
     l2 = 0.0
 
@@ -98,8 +100,7 @@ class Network:
         ]
         self.set_pace(1)
         if memory is not None:
-            self.steps, squares, dampers = memory
-            self.damp(dampers)
+            self.steps, squares, self.dampers = memory
             for view, saved in zip(self._views[2], squares, strict=True):
                 view[:] = saved
 
@@ -113,7 +114,12 @@ class Network:
             inputs = max(layer.weights.shape[1], _NARROW)
             self.change(index, pace=pace * (self.widest_input / inputs) ** 0.5)
 
-    def damp(self, dampers: Sequence[Floats]) -> None:
+    @property
+    def dampers(self) -> Sequence[Floats]:
+        return tuple(layer.damper for layer in self.layers)
+
+    @dampers.setter
+    def dampers(self, dampers: Sequence[Floats]) -> None:
         for index, damper in enumerate(dampers):
             self.change(index, damper=damper)
 
@@ -148,7 +154,7 @@ class Network:
         return {
             "weights_": tuple(layer.weights.copy() for layer in dense if not layer.tied),
             "biases_": tuple(layer.biases.copy() for layer in dense),
-            "optimizer_": (self.steps, squares, tuple(layer.damper for layer in self.layers)),
+            "optimizer_": (self.steps, squares, self.dampers),
         }
 
 

@@ -41,6 +41,8 @@ class Reconstruction(NamedTuple):
 
 
 class AutoencoderTrainer:
+    given = ("_survey.X",)
+    changing = "_network", "_random", "_kl_weight"
     unit = "rows"
     converged = False
 
@@ -129,7 +131,7 @@ class AutoencoderTrainer:
         if self._survey.has_holes:
             sample[np.isnan(sample)] = 0
         inputs, layers = np.asarray(sample, np.float32), self._network.layers
-        self._network.damp(dampers(layers, inputs, self._random, parallel(self.threads)))
+        self._network.dampers = dampers(layers, inputs, self._random, parallel(self.threads))
 
     def diverged(self, loss: float, shown: bool) -> bool:
         # A trained model may start out much worse than an untrained one on new data.

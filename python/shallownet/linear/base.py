@@ -8,12 +8,14 @@ from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 
 from shallownet.engine import constraints as c
+from shallownet.engine.batches import is_stream
 from shallownet.engine.estimator import Estimator, refuse_non_finite, row_weights
 from shallownet.engine.model import parameters
 from shallownet.engine.training import GradientModel, Trainer
 from shallownet.linear import labels
 from shallownet.linear.problem import Solution, Targets
 from shallownet.linear.trainer import Batch, LinearTrainer
+from shallownet.storage.files import FilePath
 
 Penalty = Annotated[float | Literal["auto"], c.number(0, below=1e30), c.one_of("auto")]
 
@@ -86,14 +88,25 @@ class LinearModel(GradientModel, Estimator):
     def coef_(self) -> NDArray[Any]:
         return self.weights_.T
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, *, validation: Any = None) -> Self:
-        """Train on dense or sparse X.
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        validation: Any = None,
+        checkpoint: FilePath | None = None,
+    ) -> Self:
+        """Train on dense or sparse X, a memory map, or an iterator of batches (X, y).
 
         `validation` is a pair (X, y), judged by `score`, or a function from the model to a score
-        where higher is better. After an error or Ctrl-C the model is as it was before the call.
+        where higher is better.
+
+        The run is written to the file `checkpoint` after each epoch, and resumes from it. After an
+        error or Ctrl-C the model is as it was before the call.
         """
         call = Call(X, y, sample_weight, False, validation is not None)
-        return self._train(call, validation, resume=self.warm_start)
+        return self._train(call, validation, self.warm_start, checkpoint)
 
     def _targets(self, call: Call, weights: Any, resume: bool) -> tuple[Any, Any, Targets]:
         """The checked y, the rows' final weights, and what the step is to learn."""
@@ -105,6 +118,14 @@ class LinearModel(GradientModel, Estimator):
             isinstance(validation, tuple | list) and len(validation) in (2, 3)
         ):
             raise TypeError("validation must be a pair (X, y) or a function of the model")
+        return LinearTrainer(self, *self._batch_of(call, resume), validation, resume)
+
+    def _batch_of(self, call: Call, resume: bool) -> tuple[Batch, Targets]:
+        if is_stream(call.X):
+            if call.y is not None or call.sample_weight is not None:
+                raise ValueError("batches bring their own y: each is (X, y) or (X, y, weights)")
+            rows, others = self._gathered(call.X)
+            call = call._replace(X=rows, **dict(zip(("y", "sample_weight"), others, strict=False)))
         if call.y is None:
             raise ValueError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
@@ -120,8 +141,7 @@ class LinearModel(GradientModel, Estimator):
             raise ValueError("the sample weights are all zero")
         if resume and targets.outputs != (outputs := len(self._solution().intercepts)):
             raise ValueError(f"cannot continue a model of {outputs} outputs with {targets.outputs}")
-        batch = Batch(X, y, weights, call.streaming, call.validated)
-        return LinearTrainer(self, batch, targets, validation, resume)
+        return Batch(X, y, weights, call.streaming, call.validated), targets
 
     def _solution(self) -> Solution:
         """What training continues from."""

@@ -29,7 +29,7 @@ def encode_classes(
 ) -> tuple[NDArray[Any], NDArray[np.intp]]:
     """The sorted classes, and each row's index among them."""
     y = column_or_1d(y, warn=True)
-    present = _distinct(y)
+    present = distinct_labels(y)
     if present.dtype.kind == "O" and all(isinstance(label, Real | np.bool_) for label in present):
         present = np.array(present.tolist())
     is_whole = present.dtype.kind == "f" and np.isfinite(present).all() and (present % 1 == 0).all()
@@ -56,7 +56,7 @@ def encode_classes(
     return classes, indices
 
 
-def _distinct(y: NDArray[Any]) -> NDArray[Any]:
+def distinct_labels(y: NDArray[Any]) -> NDArray[Any]:
     """Most of them show in a sample, which spares sorting the rest."""
     try:
         if y.dtype.kind == "O":

@@ -69,7 +69,16 @@ def mean_square(problem: Problem) -> float:
     return total / len(problem.labels)
 
 
-def needs_scaling(problem: Problem, square: float) -> bool:
+def unscaled(problem: Problem, streaming: bool) -> Scaling | None:
+    """For sparse rows that need no scaling."""
+    may_do = (problem.l2 and not streaming) or not problem.loss.curvature
+    if not (problem.is_sparse and may_do):
+        return None
+    square = mean_square(problem)
+    return None if _needs_scaling(problem, square) else Scaling.none(square)
+
+
+def _needs_scaling(problem: Problem, square: float) -> bool:
     """For sparse X, whose moments take as long as several epochs."""
     (n, d), cells, values = problem.X.shape, problem.cells, problem.X.data
     if problem.loss.curvature:

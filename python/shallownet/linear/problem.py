@@ -65,6 +65,15 @@ class Problem(NamedTuple):
         """From the sums of the losses, and of the weights' squares and magnitudes."""
         return float(loss / len(self.labels) + self.l2 / 2 * squares + self.l1 * magnitudes)
 
+    def restated(self, origin: NDArray[np.float64], unit: float) -> "Problem":
+        """The same problem, with its targets in other terms."""
+        if unit == self.unit and (origin == self.origin).all():
+            return self
+        labels = ((self.origin - origin + self.unit * self.labels.astype(float)) / unit).astype(
+            np.float32
+        )
+        return self._replace(labels=labels, l1=self.l1 * self.unit / unit, origin=origin, unit=unit)
+
     def for_user(self, solution: Solution) -> Solution:
         """The weights are changed in place."""
         weights, intercepts = solution

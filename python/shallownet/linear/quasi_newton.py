@@ -8,11 +8,13 @@ from scipy import optimize
 
 from shallownet import _core
 from shallownet.engine.estimator import refuse_non_finite
+from shallownet.engine.limits import check_bytes
 from shallownet.engine.moments import Doubles
-from shallownet.engine.tables import check_bytes
 from shallownet.engine.training import Epoch
+from shallownet.engine.transformer import row_slices, rows_at
 from shallownet.linear.problem import Problem, Solution
 from shallownet.linear.scaling import inverse_roots
+from shallownet.storage import spill
 
 _MOST_CELLS = 2_000_000
 _MOST_WORK = 20_000_000
@@ -38,6 +40,7 @@ class QuasiNewtonSolver:
     the augmented Lagrangian, whose multipliers each epoch updates, so its optimum is exact too.
     """
 
+    changing = "_weights", "_intercepts", "_memory", "_objective"
     threads = 1
     rate = 0.0
     auto_epochs = 30
@@ -49,8 +52,9 @@ class QuasiNewtonSolver:
         self._shares = (
             problem.weights.astype(np.float64) if len(problem.weights) else np.ones(n)
         ) / n
-        check_bytes(32 * problem.cells + 400 * d * k, "L-BFGS")
-        X = problem.X.astype(np.float64)
+        on_disk = not problem.is_sparse and spill.is_mapped(problem.X)
+        check_bytes(32 * problem.cells * (not on_disk) + 400 * d * k, "L-BFGS")
+        X = spill.converted(problem.X, np.float64) if on_disk else problem.X.astype(np.float64)
         with np.errstate(over="ignore", invalid="ignore"):
             self._centre = self._shares @ X * problem.fit_intercept
             # What sparse rows cannot lose of the centre, the products subtract.
@@ -129,16 +133,19 @@ class QuasiNewtonSolver:
         curvature, shares = problem.loss.curvature, self._shares
         self._intercept_scale = problem.fit_intercept / math.sqrt(curvature)
         self._whitened = not problem.l1 and d <= _MOST_WHITENED_FEATURES
-        weighted = X.multiply(shares[:, None]) if problem.is_sparse else X * shares[:, None]
+        products: Any = 0
+        for part in [slice(0, len(shares))] if problem.is_sparse else row_slices(*X.shape):
+            rows, column = rows_at(X, part), shares[part, None]
+            weighted = rows.multiply(column) if problem.is_sparse else rows * column
+            if self._whitened:
+                products = products + rows.T @ weighted
+            else:
+                squares = rows.multiply(weighted) if problem.is_sparse else rows * weighted
+                products = products + np.asarray(squares.sum(axis=0)).ravel()
         if self._whitened:
-            gram = self._XT @ weighted
-            gram = (gram.toarray() if problem.is_sparse else gram) - np.outer(
-                self._left, self._left
-            )
-            variances = gram.diagonal()
-        else:
-            squares = X.multiply(weighted) if problem.is_sparse else X * weighted
-            variances = np.asarray(squares.sum(axis=0)).ravel() - self._left**2
+            gram = products.toarray() if problem.is_sparse else products
+            gram -= np.outer(self._left, self._left)
+        variances = gram.diagonal() if self._whitened else products - self._left**2
         if not np.isfinite(variances).all():
             refuse_non_finite(problem.X)
         # What centring leaves of a constant feature is rounding.

@@ -8,13 +8,15 @@ from numpy.typing import NDArray
 
 from shallownet import _core
 from shallownet._core import LinearRule
+from shallownet.engine.limits import check_bytes
 from shallownet.engine.sparse import NO_INDICES, Floats
-from shallownet.engine.tables import LINE_FLOATS, Table, check_bytes, padded_width
+from shallownet.engine.tables import LINE_FLOATS, Table, padded_width
 from shallownet.engine.threads import parallel, run_interruptibly
 from shallownet.engine.training import Epoch
 from shallownet.linear.plans import Plan
 from shallownet.linear.problem import Problem, Solution
 from shallownet.linear.scaling import Scaling
+from shallownet.storage.spill import is_mapped, zeros_beside
 
 _RECOUNT_EPOCHS = 12
 _LARGEST_SOUND_LOSS = 1e4  # as a multiple of that of a score of 1
@@ -31,8 +33,14 @@ class State(NamedTuple):
     intercepts: Floats
     memory: Floats
 
+    @property
+    def changing(self) -> tuple[str, ...]:
+        return self._fields[2:]
+
 
 class StochasticSolver:
+    changing = "state", "_objectives"
+
     def __init__(
         self, problem: Problem, scaling: Scaling, plan: Plan, start: Solution | None, tol: float
     ) -> None:
@@ -47,7 +55,8 @@ class StochasticSolver:
         has_totals = plan.stretch > 0 and (remembers or plan.rule == LinearRule.AVERAGED)
         size = self._stride * self._width + LINE_FLOATS
         check_bytes(
-            4 * size * (3 * plan.copies + 2) + 4 * n * k, f"{d:,} features by {k:,} outputs"
+            4 * size * (3 * plan.copies + 2) + 4 * n * k * (not is_mapped(problem.X)),
+            f"{d:,} features by {k:,} outputs",
         )
 
         def copies(wanted: bool) -> Floats:
@@ -62,7 +71,7 @@ class StochasticSolver:
             settled=copies(has_totals and remembers),
             totals=copies(has_totals),
             intercepts=Table(plan.threads, 2 * k + 1 + LINE_FLOATS).padded,
-            memory=np.zeros((n * remembers, k), np.float32),
+            memory=zeros_beside(problem.X, (n * remembers, k), np.float32),
         )
         if start is not None:
             self._load(start)
@@ -80,7 +89,7 @@ class StochasticSolver:
             self._recount(epoch.parallel)
         sums = _core.train_linear(problem, self.state, self.plan, epoch.seed, epoch.parallel)
         self._objectives.append(problem.objective(*sums))
-        self.converged = self._tol > 0 and self._has_converged()
+        self.converged = has_converged(self._objectives, self.plan, len(problem.labels), self._tol)
         return self._objectives[-1]
 
     def diverged(self, shown: bool) -> bool:
@@ -158,16 +167,19 @@ class StochasticSolver:
         _core.train_linear(self._problem, own, plan, 0, parallel)
         state.intercepts[1:] = state.intercepts[0]
 
-    def _has_converged(self) -> bool:
-        objectives, epochs = self._objectives, len(self._objectives)
-        if self.plan.rule == LinearRule.AVERAGED:
-            # A perceptron's loss wanders: the fewer the rows, the later it shows a trend.
-            patience = 1 + min(10_000 // len(self._problem.labels), 30)
-            gain = min(objectives[:-patience], default=math.inf) - min(objectives)
-            return (epochs > 1 and objectives[-1] == 0) or gain <= 20 * self._tol * objectives[0]
-        # A share of the run, so that slow progress is not mistaken for none. Dual steps are taken
-        # only where they converge fast, and there the last change bounds what is left to gain.
-        share, tol = (4, self._tol) if self.plan.stretch else (8, 3 * self._tol)
-        recent = objectives[-2 - (epochs - 1) // share :]
-        scale = recent[-1] + 1e-6 * objectives[0]
-        return epochs > 1 and max(recent) - min(recent) <= tol * scale
+
+def has_converged(objectives: list[float], plan: Plan, rows: int, tol: float) -> bool:
+    epochs = len(objectives)
+    if not tol:
+        return False
+    if plan.rule == LinearRule.AVERAGED:
+        # A perceptron's loss wanders: the fewer the rows, the later it shows a trend.
+        patience = 1 + min(10_000 // rows, 30)
+        gain = min(objectives[:-patience], default=math.inf) - min(objectives)
+        return (epochs > 1 and objectives[-1] == 0) or gain <= 20 * tol * objectives[0]
+    # A share of the run, so that slow progress is not mistaken for none. Dual steps are taken
+    # only where they converge fast, and there the last change bounds what is left to gain.
+    share, tol = (4, tol) if plan.stretch else (8, 3 * tol)
+    recent = objectives[-2 - (epochs - 1) // share :]
+    scale = recent[-1] + 1e-6 * objectives[0]
+    return epochs > 1 and max(recent) - min(recent) <= tol * scale

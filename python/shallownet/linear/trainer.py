@@ -38,6 +38,8 @@ class Batch(NamedTuple):
 
 
 class LinearTrainer:
+    given = ("_problem",)
+    changing = "_solver", "_epochs", "converged"
     unit = "rows"
     converged = False
 
@@ -52,7 +54,7 @@ class LinearTrainer:
         self._epochs = 0
         self._rows = self.epoch_size + self._earlier.get("n_samples_seen_", 0)
         l2 = 1 / self._seen if isinstance(model.l2, str) else float(model.l2)
-        self._problem = _pose(model, batch, targets, l2, model._solution() if resume else None)
+        self._problem = pose(model, batch, targets, l2, model._solution() if resume else None)
         # What checking the data has put on the model, and more that training does not change.
         self._settled = {
             name: value
@@ -86,12 +88,7 @@ class LinearTrainer:
             self._batch.streaming or self._model.solver == "plain" or not self._model.tol
         )
         if last and not (self.converged or chose_to_stop):
-            warnings.warn(
-                f"the objective was still changing by more than tol after {self._epochs} epochs: "
-                "raise epochs to get closer to the optimum",
-                ConvergenceWarning,
-                stacklevel=5,
-            )
+            warn_unconverged(self._epochs)
         return (
             self._settled | stop | self._model._attributes_of(solution, self._batch, self._earlier)
         )
@@ -110,7 +107,7 @@ class LinearTrainer:
         repeatable = seeded if isinstance(model.deterministic, str) else bool(model.deterministic)
         free = model.solver == "auto" and problem.loss.curvature and not (rate or streaming)
         small = free and not self._batch.validated and is_small(problem)
-        scaling = None if small else self._unscaled()
+        scaling = None if small else plans.unscaled(problem, streaming)
         if scaling is not None and free and not problem.l1 and start is None:
             plan = plans.dual_plan(problem, threads, repeatable)
             return "dual", StochasticSolver(problem, scaling, plan, None, model.tol)
@@ -126,15 +123,6 @@ class LinearTrainer:
         plan = plans.sgd_plan(problem, scaling, rate, rows_seen, threads, repeatable)
         return "sgd", StochasticSolver(problem, scaling, plan, start, model.tol)
 
-    def _unscaled(self) -> Scaling | None:
-        """For sparse rows that need no scaling."""
-        problem = self._problem
-        may_do = (problem.l2 and not self._batch.streaming) or not problem.loss.curvature
-        if not (problem.is_sparse and may_do):
-            return None
-        square = plans.mean_square(problem)
-        return None if plans.needs_scaling(problem, square) else Scaling.none(square)
-
     def _moments(self, threads: int) -> Moments:
         """Of all the rows so far. They are kept for partial_fit."""
         problem, streaming = self._problem, self._batch.streaming
@@ -146,7 +134,16 @@ class LinearTrainer:
         return moments
 
 
-def _pose(
+def warn_unconverged(epochs: int) -> None:
+    warnings.warn(
+        f"the objective was still changing by more than tol after {epochs} epochs: "
+        "raise epochs to get closer to the optimum",
+        ConvergenceWarning,
+        stacklevel=7,
+    )
+
+
+def pose(
     model: "LinearModel", batch: Batch, targets: Targets, l2: float, start: Solution | None
 ) -> Problem:
     X, labels, weights = batch.X, targets.labels, batch.weights

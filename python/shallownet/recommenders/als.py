@@ -15,6 +15,7 @@ from shallownet.engine.training import Epoch, Trainer
 from shallownet.interactions.ids import UNKNOWN, encode_query
 from shallownet.recommenders.base import Recommender
 from shallownet.recommenders.factors import (
+    ITEMS,
     USERS,
     Factors,
     FactorTable,
@@ -105,7 +106,7 @@ class ALS(Recommender):
         )
 
     def _trainer_for(self, job: Job) -> Trainer:
-        return _AlternatingTrainer(self, job)
+        return AlternatingTrainer(self, job)
 
     def _fold_in(self, seen: SparseRows) -> Factors:
         form = Form(self.item_factors_.shape[1])
@@ -134,7 +135,7 @@ def _auto_l2(feedback: Feedback, alpha: float) -> float:
     return 0.35 * (1 + alpha * feedback.typical_value) * noise
 
 
-class _AlternatingTrainer(FactorTrainer):
+class AlternatingTrainer(FactorTrainer):
     def __init__(self, model: ALS, job: Job) -> None:
         super().__init__(model, job)
         self._steps = int(model.cg_steps)
@@ -142,20 +143,27 @@ class _AlternatingTrainer(FactorTrainer):
         self._alpha = _auto_alpha(feedback) if isinstance(model.alpha, str) else float(model.alpha)
         self._l2 = _auto_l2(feedback, self._alpha) if isinstance(model.l2, str) else float(model.l2)
         self._settled |= {"alpha_": self._alpha, "l2_": self._l2}
-        self._by_item = job.seen.transposed(len(job.item_ids), self._parallel)
-        self._whitened = Table(max(len(job.user_ids), len(job.item_ids)), int(model.dim))
         orders = natural_order(len(job.user_ids)), natural_order(len(job.item_ids))
         self._make_tables(*orders, Form(int(model.dim)), _SPREAD / math.sqrt(model.dim))
 
     def run_epoch(self, epoch: Epoch) -> float:
         """Returns the whole objective, divided by the number of entries."""
-        for X, Y, entries in (
-            (self._users, self._items, self._job.seen),
-            (self._items, self._users, self._by_item),
-        ):
-            fixed = FixedSide(Y, self._l2, self._whitened, self._parallel)
-            objective = fixed.solve(X, entries, self._alpha, self._steps, self._parallel)
-        return (objective + fixed.penalty) / self.epoch_size
+        self._solve(USERS, self._users, self._items)
+        return self._solve(ITEMS, self._items, self._users) / self.epoch_size
+
+    def _solve(self, side: int, X: Table, Y: Table) -> float:
+        """Half a sweep. Returns the objective."""
+        entries, whitened = self._working_space
+        fixed = FixedSide(Y, self._l2, whitened, self._parallel)
+        return (
+            fixed.solve(X, entries[side], self._alpha, self._steps, self._parallel) + fixed.penalty
+        )
+
+    @cached_property
+    def _working_space(self) -> tuple[tuple[SparseRows, SparseRows], Table]:
+        seen, items = self._job.seen, len(self._job.item_ids)
+        whitened = Table(max(seen.n_rows, items), self._users.weights.shape[1])
+        return (seen, seen.transposed(items, self._parallel)), whitened
 
     def _free_entries(self) -> None:
-        del self._by_item, self._whitened
+        vars(self).pop("_working_space", None)

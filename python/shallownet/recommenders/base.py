@@ -22,6 +22,7 @@ from shallownet.recommenders.factors import Factors
 from shallownet.recommenders.ranking import Audience, Filters, Ranker, refuse_unknown
 from shallownet.recommenders.results import Recommendations
 from shallownet.recommenders.trainer import Job
+from shallownet.storage.files import FilePath
 from shallownet.vectors.keys import Key, is_key
 from shallownet.vectors.vectors import Vectors
 
@@ -74,14 +75,16 @@ class Recommender(IterativeModel):
             self.intercept_: float
             self.seen_: tuple[NDArray[np.int64], Indices, Floats]
 
-    def fit(self, data: Any, *, validation: Any = None) -> Self:
+    def fit(self, data: Any, *, validation: Any = None, checkpoint: FilePath | None = None) -> Self:
         """Train on `Interactions`, a data frame, a sparse or dense matrix, or a path.
 
         `validation` is held-out data in any of those forms, scored by `metric`, or a function from
-        the model to a score where higher is better. After an error or Ctrl-C the model is as it
-        was before the call.
+        the model to a score where higher is better.
+
+        The run is written to the file `checkpoint` after each epoch, and resumes from it. After an
+        error or Ctrl-C the model is as it was before the call.
         """
-        return self._train((data, False), validation, resume=self.warm_start)
+        return self._train((data, False), validation, self.warm_start, checkpoint)
 
     def partial_fit(self, data: Any, *, validation: Any = None) -> Self:
         """Add interactions, and any new users and items, and train on the old and new together."""
@@ -228,7 +231,7 @@ class Recommender(IterativeModel):
 
     def _audience(self, users: Any, history: Any) -> Audience:
         if history is None:
-            ids, factors, seen = self.user_ids_, self._user_side(), SparseRows(*self.seen_)
+            ids, factors, seen = self.user_ids_, self._user_side(), self._seen
             # One known user is the call that a server makes, where microseconds count.
             if is_key(users) and (row := self._users.row_of.get(users)) is not None:
                 return Audience(ids[row : row + 1], np.array([row], np.int32), factors, seen)
@@ -274,5 +277,11 @@ class Recommender(IterativeModel):
         return IdIndex(self.item_ids_, "item")
 
     @cached_property
+    def _seen(self) -> SparseRows:
+        """Checked on first use, as a mapped file is not read on loading."""
+        (seen := SparseRows(*self.seen_)).check((len(self.user_ids_), len(self.item_ids_)))
+        return seen
+
+    @cached_property
     def _ranker(self) -> Ranker:
-        return Ranker(self._item_side(), self.intercept_, SparseRows(*self.seen_), self._implicit)
+        return Ranker(self._item_side(), self.intercept_, self._seen, self._implicit)

@@ -128,6 +128,10 @@ class DeepFactors(NamedTuple):
     item_groups: Indices
     user_pace: float
 
+    @property
+    def changing(self) -> tuple[str, ...]:
+        return "users", "items", "user_biases", "item_biases"
+
     def run_epoch(self, layers: Network, epoch: Epoch) -> float:
         batches = layers.batches_in(self.ratings.n_rows)
         loss = _core.train_deep_factors(layers, self, (0, batches), **epoch._asdict())
@@ -141,6 +145,9 @@ class DeepFactors(NamedTuple):
 
 
 class _DeepTrainer(FactorTrainer):
+    given = ("_job.seen",)
+    changing = "_state", "_layers", "_first_rate"
+
     def __init__(self, model: DeepMF, job: Job) -> None:
         super().__init__(model, job)
         users, items = len(job.user_ids), len(job.item_ids)

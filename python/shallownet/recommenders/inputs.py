@@ -45,7 +45,7 @@ def _as_models_rows(side: Coded, ids: Ids | None) -> Coded:
     return Coded(ids, side.codes)
 
 
-def _check_values(model: "Recommender", data: Interactions, remedy: str) -> None:
+def check_entries(model: "Recommender", data: Interactions, remedy: str) -> None:
     implicit = model._implicit
     if data.values is None:
         if not implicit and len(data):
@@ -64,21 +64,24 @@ def training_set(
 ) -> tuple[Ids, Ids, SparseRows]:
     """The user ids, the item ids and the matrix. A fitted model's own may come first."""
     data = read(model, source, "training data", model._ids if keep_ids else (None, None))
-    _check_values(model, data, "without them, use ALS, BPR, LogisticMF or SoftmaxMF")
+    check_entries(model, data, "without them, use ALS, BPR, LogisticMF or SoftmaxMF")
     users, items = data._users, data._items
     if keep_ids:
         users, items = model._users.extended(users), model._items.extended(items)
     shape = len(users.ids), len(items.ids)
     matrix = _compress(model, Entries(users.codes, items.codes, data.values, shape), data.times)
     if keep_ids and keep_seen:
-        parts = [
-            (each.row_of_each_entry(), *each[1:]) for each in (SparseRows(*model.seen_), matrix)
-        ]
+        parts = [(each.row_of_each_entry(), *each[1:]) for each in (model._seen, matrix)]
         rows, columns, values = map(np.concatenate, zip(*parts, strict=True))
         matrix = _compress(model, Entries(rows, columns, values, shape), None)
-    if model._implicit and not matrix.values.any():
-        raise ValueError("every value is 0, so the training data shows no interest in any item")
+    if model._implicit:
+        check_interest(matrix)
     return users.ids.copy(), items.ids.copy(), matrix
+
+
+def check_interest(feedback: SparseRows) -> None:
+    if not feedback.values.any():
+        raise ValueError("every value is 0, so the training data shows no interest in any item")
 
 
 def _compress(model: "Recommender", entries: Entries, times: Any) -> SparseRows:
@@ -98,7 +101,7 @@ def histories(model: "Recommender", history: Any, lone_user: Key) -> tuple[Ids, 
         data = _table(model, history, (None, model.item_ids_))
     else:
         data = _lone_history(history, lone_user)
-    _check_values(model, data, "give a history as {item: rating}")
+    check_entries(model, data, "give a history as {item: rating}")
     times = None if data.times is None else data.times[model._items.rows_of(data._items) >= 0]
     return data.user_ids, _compress(model, data._entries(items=model._items), times)
 

@@ -111,6 +111,6 @@ class RatingModel(Recommender, GradientModel):
     @cached_property
     def _rated(self) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
         """Whether each user, and each item, has a rating. The last cell is for unknown ids."""
-        seen = SparseRows(*self.seen_)
+        seen = self._seen
         counts = seen.row_lengths(), count_each(seen.columns, len(self.item_ids_))
         return np.append(counts[0], 0) > 0, np.append(counts[1], 0) > 0

@@ -31,6 +31,8 @@ class Job(NamedTuple):
 class FactorTrainer:
     """A subclass calls `_make_tables`, sets the limits of a sound fit, and supplies `run_epoch`."""
 
+    given: tuple[str, ...] = "_job.seen", "_users.order.fitted_rows", "_items.order.fitted_rows"
+    changing: tuple[str, ...] = "_users", "_items"
     unit = "entries"
     converged = False
     auto_learning_rate = 0.0

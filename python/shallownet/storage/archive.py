@@ -1,6 +1,7 @@
 """A safetensors file of named arrays, with a format version and checksums."""
 
 import json
+import math
 import os
 import zlib
 from collections.abc import Iterator
@@ -21,6 +22,18 @@ FORMAT_VERSION = 1
 
 # Mapped arrays above this size go unchecked: checking would read what mapping is meant to skip.
 _LARGEST_CHECKED_MAP = 1 << 24
+
+
+_SIGNS_OF_DAMAGE = (
+    ArithmeticError,
+    AttributeError,
+    LookupError,
+    RecursionError,
+    SafetensorError,
+    SyntaxError,
+    TypeError,
+    ValueError,
+)
 
 
 def check_version(version: int, source: object) -> None:
@@ -66,7 +79,7 @@ def blaming_damage(path: FilePath) -> Iterator[None]:
     """Turn a failure to make sense of a file's contents into an error that names the file."""
     try:
         yield
-    except (SafetensorError, LookupError, TypeError, ValueError, SyntaxError) as error:
+    except _SIGNS_OF_DAMAGE as error:
         raise ValueError(
             f"{path} is damaged, cut short or not a saved shallownet model ({error}). "
             "For word2vec and GloVe files, use Vectors.load_word2vec"
@@ -81,7 +94,9 @@ def _take_arrays(
     end = len(mapped)
     for name in reversed(names):
         dtype, shape = np.dtype(contents[name]["dtype"]), contents[name]["shape"]
-        start = end - dtype.itemsize * int(np.prod(shape))
+        if not 0 <= (size := dtype.itemsize * math.prod(map(int, shape))) <= end:
+            raise ValueError(f"it claims {size:,} bytes for {name}, and has {len(mapped):,} in all")
+        start = end - size
         array = mapped[start:end].view(dtype).reshape(shape)
         copy = None if mmap else np.empty_like(array)
         checked = not mmap or array.nbytes <= _LARGEST_CHECKED_MAP

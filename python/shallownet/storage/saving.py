@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 import shallownet
+from shallownet.engine.limits import check_bytes
 from shallownet.storage.archive import (
     FORMAT_VERSION,
     Arrays,
@@ -20,6 +21,8 @@ from shallownet.storage.archive import (
 )
 from shallownet.storage.files import FilePath
 
+CHECKPOINT = "checkpoint of"  # the key that marks one
+
 
 class Saveable:
     """Gives `save` and a versioned pickle to a class whose state is its attributes."""
@@ -29,10 +32,7 @@ class Saveable:
 
         An earlier file at `path` is replaced only once the new one is complete.
         """
-        arrays: Arrays = {}
-        manifest = json.dumps(_describe(self, "", arrays), ensure_ascii=False, default=_to_plain)
-        arrays["manifest"] = np.frombuffer(manifest.encode(errors="surrogatepass"), np.uint8)
-        write_archive(path, arrays)
+        write_value(path, self)
 
     def __getstate__(self) -> tuple[int, dict[str, Any]]:
         return FORMAT_VERSION, self._state()
@@ -59,6 +59,22 @@ def load(path: FilePath, *, mmap: bool = False) -> Any:
     With `mmap=True` the arrays are read-only views of the file: they load as they are used, and
     processes share them.
     """
+    value = read_value(path, mmap)
+    if isinstance(value, dict) and CHECKPOINT in value:
+        raise ValueError(f"{path} is a checkpoint, not a model: resume with fit(..., checkpoint=)")
+    if not isinstance(value, Saveable):
+        raise ValueError(f"{path} is not a saved shallownet model")
+    return value
+
+
+def write_value(path: FilePath, value: object) -> None:
+    arrays: Arrays = {}
+    manifest = json.dumps(_describe(value, "", arrays), ensure_ascii=False, default=_to_plain)
+    arrays["manifest"] = np.frombuffer(manifest.encode(errors="surrogatepass"), np.uint8)
+    write_archive(path, arrays)
+
+
+def read_value(path: FilePath, mmap: bool) -> Any:
     arrays = read_archive(path, mmap)
     with blaming_damage(path):
         return _rebuild(json.loads(str(arrays["manifest"].data, "utf-8", "surrogatepass")), arrays)
@@ -96,7 +112,9 @@ def _rebuild(description: dict[str, Any], arrays: Arrays) -> Any:
     if "array" in description:
         return arrays[description["array"]]
     if "labels" in description:
-        return np.array(description["labels"], description["dtype"])
+        labels, dtype = description["labels"], np.dtype(description["dtype"])
+        check_bytes(len(labels) * dtype.itemsize, f"an array of {len(labels):,} labels")
+        return np.array(labels, dtype)
     if "dict" in description:
         return dict(_rebuild(description["dict"], arrays))
     if "tuple" in description:

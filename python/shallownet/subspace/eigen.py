@@ -45,6 +45,8 @@ class PowerIteration:
     damps all that lies below c, in about the square root of the plain iteration's steps.
     """
 
+    changing = "basis", "_before", "_floor", "_momentum"
+
     def __init__(self, operator: Operator, start: Table, tall: Tall) -> None:
         self._operator = operator
         self._tall = tall

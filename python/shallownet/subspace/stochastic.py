@@ -24,6 +24,8 @@ class LinearAutoencoder:
     No step depends on the data's scale, and weak directions are learned as fast as strong ones.
     """
 
+    changing = "decoder", "_dual", "_gram", "_batches", "_epochs"
+
     def __init__(self, scatter: Scatter, start: Table, tied: bool, tall: Tall) -> None:
         self._scatter = scatter
         self._tall = tall

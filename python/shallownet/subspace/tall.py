@@ -19,6 +19,8 @@ Term = tuple[Table, NDArray[Any]]  # a table times a matrix, or times a diagonal
 class Tall:
     """Products run in the kernels, in float32. Square results are float64."""
 
+    changing = ("_random",)
+
     def __init__(self, parallel: _core.Parallel, random: np.random.Generator) -> None:
         self.parallel = parallel
         self._random = random

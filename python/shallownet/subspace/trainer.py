@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import sparse
 
+from shallownet.engine.limits import check_bytes
 from shallownet.engine.moments import Doubles
-from shallownet.engine.tables import Table, check_bytes, padded_width
+from shallownet.engine.tables import Table, padded_width
 from shallownet.engine.threads import blas_threads, count_threads, parallel
 from shallownet.engine.training import Epoch
 from shallownet.subspace.eigen import PowerIteration, leading_eigh
@@ -28,7 +29,13 @@ def block_width(components: int, size: int) -> int:
     return min(padded_width(components + max(8, components // 5)), size)
 
 
+def level_of(values: Doubles, trace: float) -> float:
+    """What the stop goes by. Each component counts alike, unless it is lost in rounding."""
+    return float(np.log(values + 1e-10 * trace + 1e-300).mean())
+
+
 class SubspaceTrainer:
+    given = ("_scatter.X",)
     unit = "rows"
     auto_learning_rate = 0.0
     auto_epochs = 100
@@ -66,7 +73,10 @@ class SubspaceTrainer:
         self._name = self._choose(size) if model.solver == "auto" else model.solver
         check_bytes(20 * d * self._width, f"{self._k:,} components of {d:,} features")
         self._operator: Operator = scatter.transposed() if turned else scatter
+        own = ("_exact", "_k", "_width") if self._name == "direct" else ("_solver",)
+        self.changing = "_level", "_epochs", "converged", "_tall", *own
         if self._name == "direct":
+            self._exact: tuple[Doubles, ...] = ()
             self.auto_epochs = 1
             return
 
@@ -121,8 +131,7 @@ class SubspaceTrainer:
                     values = self._solver.step()[: self._k]
                 else:
                     values = self._solver.run_epoch(rate, epoch.seed)
-        # Each component counts alike, however small, unless it is lost in rounding.
-        level = float(np.log(values + 1e-10 * scatter.trace + 1e-300).mean())
+        level = level_of(values, scatter.trace)
         settled = abs(level - self._level) < self._model.tol * rate
         self.converged = self._name == "direct" or settled
         self._level = level
@@ -141,7 +150,7 @@ class SubspaceTrainer:
             enough = np.searchsorted(np.cumsum(values), self._wanted * scatter.trace)
             self._k = min(int(enough) + 1, self._width)
             self._width = block_width(self._k, self._width)
-        self._exact = values[: self._width], vectors[:, : self._width]
+        self._exact = values[: self._width], np.ascontiguousarray(vectors[:, : self._width])
         return values[: self._k]
 
     def diverged(self, loss: float, shown: bool) -> bool:

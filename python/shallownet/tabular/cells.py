@@ -30,7 +30,9 @@ def for_each(names: list[str], work: Callable[[str], Any]) -> dict[str, Any]:
         return dict(zip(names, pool.map(work, names), strict=True))
 
 
-def parse_cells(content: bytes, skip: int, layout: Layout, positions: dict[str, int]) -> dict[str, Any]:
+def parse_cells(
+    content: bytes, skip: int, layout: Layout, positions: dict[str, int]
+) -> dict[str, Any]:
     """The wanted columns as trimmed strings."""
     separator = layout.separator.encode()
     if separator == b" ":
@@ -47,7 +49,9 @@ def parse_cells(content: bytes, skip: int, layout: Layout, positions: dict[str, 
     def parse(**options: Any) -> Any:
         return pyarrow.csv.read_csv(
             pa.BufferReader(source),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=parallel and not options, block_size=block),
+            pyarrow.csv.ReadOptions(
+                column_names=names, use_threads=parallel and not options, block_size=block
+            ),
             pyarrow.csv.ParseOptions(
                 delimiter=separator.decode(), newlines_in_values=b'"' in content, **options
             ),

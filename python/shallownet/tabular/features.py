@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from scipy import sparse
 
-from shallownet.engine.tables import check_bytes
+from shallownet.engine.limits import check_bytes
 
 _MOST_DENSE_CATEGORIES = 64  # over all the columns
 

@@ -68,7 +68,9 @@ def detect_layout(
         separator, width = "\t", 1
         rows = _split(lines, separator)
 
-    full = [at for at, row in enumerate(rows) if len(row) == width and _filled(row) >= min(width, 2)]
+    full = [
+        at for at, row in enumerate(rows) if len(row) == width and _filled(row) >= min(width, 2)
+    ]
     if not full:
         raise ValueError("its lines are no rows of a table")
     first = full[0]

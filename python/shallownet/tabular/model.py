@@ -26,7 +26,9 @@ Columns = Annotated[
     Any,
     c.Constraint(
         "a list of columns",
-        lambda value: isinstance(value, tuple | list) and all(isinstance(x, str | int) for x in value),
+        lambda value: (
+            isinstance(value, tuple | list) and all(isinstance(x, str | int) for x in value)
+        ),
     ),
 ]
 
@@ -164,9 +166,13 @@ class TableModel(Model):
             self.target_ = names[at]
         elif self.estimator.__sklearn_tags__().target_tags.required:
             raise ValueError(f"name the column to predict with target=, among {names}")
-        columns = raw.columns({at: at in text or None for at in range(len(names)) if at not in dropped})
+        columns = raw.columns(
+            {at: at in text or None for at in range(len(names)) if at not in dropped}
+        )
         features = {
-            name: None if _numbers_rows(name, column) else Feature.of(name, column, self.standardize)
+            name: None
+            if _numbers_rows(name, column)
+            else Feature.of(name, column, self.standardize)
             for name, column in columns.items()
         }
         self.unused_ = [name for name, feature in features.items() if feature is None]

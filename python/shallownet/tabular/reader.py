@@ -65,7 +65,9 @@ class _TextReader:
         if self._layout is None:
             named = any(isinstance(choice, str) and choice != AUTO for choice in self._roles)
             header = True if named else self._form.header
-            self._layout = layout = detect_layout(content, self._form.separator, header, self._naming)
+            self._layout = layout = detect_layout(
+                content, self._form.separator, header, self._naming
+            )
             self._positions = assign_roles(layout.names, self._roles, layout.kind_of, self._naming)
             skip = layout.preamble
         elif not content.strip():
@@ -88,7 +90,9 @@ class _TextReader:
         nouns = self._naming.nouns
         for role, column in cells.items():
             if role != "time" and (at := pc.index(pc.equal(column, ""), True).as_py()) >= 0:
-                row = ", ".join(f"{nouns[name]} {each[at].as_py()!r}" for name, each in cells.items())
+                row = ", ".join(
+                    f"{nouns[name]} {each[at].as_py()!r}" for name, each in cells.items()
+                )
                 raise ValueError(
                     f"row {self._rows_before + at + 1} of the data has no {nouns[role]}: {row}"
                 )

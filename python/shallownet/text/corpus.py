@@ -15,6 +15,7 @@ from shallownet import _core
 from shallownet.engine import constraints as c
 from shallownet.engine.progress import progress_bar
 from shallownet.engine.threads import parallel
+from shallownet.storage import spill
 from shallownet.storage.files import FilePath, decode_blocks, read_blocks
 from shallownet.vectors.keys import Key
 
@@ -25,6 +26,8 @@ _SPLIT_ADVICE = "split each sentence into a list of tokens, as with [s.split() f
 
 class Corpus:
     """Tokenized text, at 4 bytes a token. Make one to train several models on the same text.
+
+    Past 256 MB the tokens move to a temporary file: see docs/scale.md.
 
     Parameters
     ----------
@@ -59,7 +62,8 @@ class Corpus:
         with progress_bar(progress, "Reading", "words") as bar:
             # The builder holds the function, so a strong reference back would never be freed.
             on_progress = None if bar is None else lambda _: bar.advance_to(len(weak_builder))
-            builder = _core.CorpusBuilder(parallel(n_threads, on_progress))
+            workers, spilled = parallel(n_threads, on_progress), spill.GrowingArray()
+            builder = _core.CorpusBuilder(workers, spill.limit_bytes() // 4, spilled.append)
             weak_builder: _core.CorpusBuilder = weakref.proxy(builder)
             self._integer_tokens = builder.add_sentences(sentences)
             tokenizer = _core.Tokenizer(builder)
@@ -71,7 +75,13 @@ class Corpus:
                 tokenizer.end_text()
         if not len(builder):
             raise ValueError(f"{', '.join(map(str, paths)) or 'the corpus'} is empty: no tokens")
-        self._tokens, self._counts, self._word_bytes, self._word_offsets = builder.finish()
+        n_tokens = len(builder)
+        self._tokens, self._word_bytes, self._word_offsets = builder.finish()
+        if len(self._tokens) < n_tokens:
+            spilled.append(self._tokens)
+            self._tokens = spilled.finish()
+        words = len(self._word_offsets) - 1
+        self._counts = _core.count_words(self._tokens, words, parallel(n_threads))
 
     @property
     def n_tokens(self) -> int:

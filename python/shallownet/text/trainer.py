@@ -35,9 +35,30 @@ class Sequences(NamedTuple):
     walks: "Walks | None" = None  # in place of the tokens
 
 
+class WindowStep(NamedTuple):
+    """The kernel's settings."""
+
+    dim: int
+    hot_rows: tuple[int, float]
+    loss: str
+    pool_inputs: bool
+    frozen: NDArray[np.bool_] | None
+    noise: NDArray[np.uint32]
+    window: int
+    max_inputs: int
+    negatives: int
+
+    def run(self, input: Table, output: Table, text: Sequences, epoch: Epoch) -> tuple[float, int]:
+        """Returns the sum of the losses, and the number of predictions."""
+        options = self._asdict() | text._asdict() | epoch._asdict()
+        return _core.train_windows(input=input.padded, output=output.padded, **options)
+
+
 class WindowTrainer:
     """A subclass sets `_sequences` and the rate, and supplies `validation_score`."""
 
+    given = ("_sequences",)
+    changing = "_input", "_output"
     converged = False
     auto_learning_rate: float
     _sequences: Sequences
@@ -138,24 +159,21 @@ class WindowTrainer:
         }
 
     def _mean_loss(self, sequences: Sequences, epoch: Epoch) -> float | None:
-        total, predictions = _core.train_windows(
-            input=self._input.padded,
-            output=self._output.padded,
+        total, predictions = self._step().run(self._input, self._output, sequences, epoch)
+        return total / predictions if predictions else None
+
+    def _step(self) -> WindowStep:
+        return WindowStep(
             dim=self._dim,
             hot_rows=(self._sharing.hot_rows, self._sharing.share),
             loss="logistic" if self._negatives else "softmax",
             pool_inputs=self._pooled,
-            **sequences._asdict(),
             frozen=self._frozen,
             noise=self._noise,
             window=self._window,
             max_inputs=self._max_inputs,
             negatives=self._negatives,
-            seed=epoch.seed,
-            rates=epoch.rates,
-            parallel=epoch.parallel,
         )
-        return total / predictions if predictions else None
 
     def _make_tables(self, earlier: WindowModel | None) -> None:
         rows = len(self._vocabulary.keys)

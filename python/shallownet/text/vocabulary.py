@@ -1,5 +1,6 @@
 """A model's words, and how a corpus maps onto them."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -18,6 +19,12 @@ _LOWEST_SUBSAMPLING_COUNT = 10
 class Vocabulary(NamedTuple):
     keys: list[Key]
     counts: NDArray[np.int64]
+
+    @classmethod
+    def of(cls, counts: Counter[Key], min_count: int, max_vocab: int | None) -> "Vocabulary":
+        _check_reached(min_count, max(counts.values()))
+        kept = {key: count for key, count in counts.most_common(max_vocab) if count >= min_count}
+        return cls(list(kept), np.fromiter(kept.values(), np.int64))
 
     def rows_in(self, corpus: Corpus) -> NDArray[np.intp]:
         """The row of each of the corpus's distinct words, or NO_ROW."""
@@ -42,11 +49,8 @@ class Vocabulary(NamedTuple):
         frequent = corpus._frequent_ids(min_count)
         room = None if max_vocab is None else max(max_vocab - len(self.keys), 0)
         new = frequent[rows[frequent] == NO_ROW][:room]
-        if not self.keys and not len(new):
-            raise ValueError(
-                f"no word reaches min_count={min_count}: the most frequent occurs "
-                f"{corpus._counts.max()} times. Lower min_count, or give more text"
-            )
+        if not self.keys:
+            _check_reached(min_count, corpus._counts.max())
         rows[new] = len(self.keys) + np.arange(len(new))
         counts = np.concatenate([self.counts, np.zeros(len(new), np.int64)])
         known = rows != NO_ROW
@@ -59,3 +63,11 @@ class Vocabulary(NamedTuple):
             return np.ones(len(self.counts))
         ratio = max(subsample * float(self.counts.sum()), _LOWEST_SUBSAMPLING_COUNT) / self.counts
         return np.minimum(np.sqrt(ratio) + ratio, 1)
+
+
+def _check_reached(min_count: int, highest: int) -> None:
+    if highest < min_count:
+        raise ValueError(
+            f"no word reaches min_count={min_count}: the most frequent occurs {highest} times. "
+            "Lower min_count, or give more text"
+        )

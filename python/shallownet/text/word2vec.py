@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from shallownet.engine import constraints as c
 from shallownet.engine.model import parameters
 from shallownet.engine.training import Trainer
+from shallownet.storage.files import FilePath
 from shallownet.text.corpus import Corpus, Text
 from shallownet.text.text_trainer import Pretrained, TextTrainer
 from shallownet.text.window_model import WindowModel
@@ -107,6 +108,7 @@ class Word2Vec(WindowModel):
         corpus: Corpus | Text,
         *,
         validation: Validation = None,
+        checkpoint: FilePath | None = None,
         pretrained: Vectors | None = None,
         freeze: bool = False,
     ) -> Self:
@@ -114,10 +116,12 @@ class Word2Vec(WindowModel):
 
         `validation` is held-out text in any of those forms, scored by minus its mean loss, or a
         function from the model to a score where higher is better. The words that have `pretrained`
-        vectors start from them, and with `freeze` keep them. After an error or Ctrl-C the model is
-        as it was before the call.
+        vectors start from them, and with `freeze` keep them.
+
+        The run is written to the file `checkpoint` after each epoch, and resumes from it. After an
+        error or Ctrl-C the model is as it was before the call.
         """
-        return self._train((corpus, pretrained, freeze), validation, resume=self.warm_start)
+        return self._train((corpus, pretrained, freeze), validation, self.warm_start, checkpoint)
 
     def partial_fit(self, corpus: Corpus | Text, *, validation: Validation = None) -> Self:
         """Continue training on new text, adding the words that reach `min_count` in it."""

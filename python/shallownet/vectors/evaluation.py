@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from shallownet.engine.threads import parallel
-from shallownet.tabular.roles import AUTO, Choice, Naming, Roles
 from shallownet.storage.files import FilePath, decode_blocks, read_blocks
+from shallownet.tabular.roles import AUTO, Choice, Naming, Roles
 from shallownet.vectors.neighbors import search, unit_rows
 
 if TYPE_CHECKING:

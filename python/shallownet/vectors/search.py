@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shallownet import _core
+from shallownet.engine.limits import check_bytes
 from shallownet.engine.sparse import NO_INDICES, Floats, Indices, SparseRows
-from shallownet.engine.tables import check_bytes
 
 _CELLS_AT_ONCE = 1 << 18  # in the cache, and soon enough for Ctrl-C
 _NO_ROWS = SparseRows.allocate(0, 0)

@@ -1,0 +1,1 @@
+"""Every public call against its nearest peer, over sizes, dimensions and skews."""

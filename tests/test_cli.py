@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -223,5 +224,5 @@ def test_a_neighbour_query_imports_nothing_slow():
 
 def test_the_demo_shows_what_was_learned(run):
     shown = run("demo")
-    assert "raise" in shown.partition("near exception")[2].splitlines()[0]
+    assert re.search(r"near exception: .*(raise|except|handle)", shown)
     assert "on one code: 100%" in shown

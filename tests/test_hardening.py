@@ -11,7 +11,7 @@ import pytest
 
 import shallownet as sn
 from tests.cases import CASES, ONE_GO
-from tests.support import SANITIZED, curved_rows, interrupted, mixed_sentences
+from tests.support import SANITIZED, curved_rows, interrupted
 
 each_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 
@@ -118,7 +118,7 @@ def test_ctrl_c_stops_endless_batches_and_the_models_without_epochs():
     for model, data in (
         (sn.RBFFeatures(), forever(np.ones((1, 1)))),
         (sn.KernelPCA(), forever(np.ones((1, 1)))),
-        (sn.CooccurrenceSVD(), forever(mixed_sentences(1)[0])),
+        (sn.CooccurrenceSVD(), forever(["a", "b"])),
         (sn.ALS(), forever(sn.Interactions([1], [1]))),
     ):
         with interrupted(0.05):

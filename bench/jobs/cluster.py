@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -71,7 +72,7 @@ def _side(prepare: Callable[[Setting], Work], workers: int, setting: Setting) ->
     options = {"host": "127.0.0.1", "dashboard_address": None, "memory_limit": 0}
     cluster = distributed.LocalCluster(n_workers=workers, threads_per_worker=1, **options)
     client = distributed.Client(cluster)
-    client.run(lambda: sn.dask.fit and None)  # the imports
+    client.run(lambda: import_module("shallownet.dask").__name__)
     distributed.wait(data := spread())
 
     def finish(model: Any) -> Quality:

@@ -14,7 +14,8 @@ std::pair<const void*, size_t> either_span(const py::array& array, bool wide) {
 
 // From a NumPy matrix or a SciPy CSR one whose indices have been checked.
 inline FeatureRows rows_of(const py::object& X) {
-  const auto [rows, features] = X.attr("shape").cast<std::pair<size_t, size_t>>();
+  const auto shape = X.attr("shape").cast<std::pair<size_t, size_t>>();
+  const size_t rows = shape.first, features = shape.second;
   if (py::isinstance<py::array>(X)) {
     const auto dense = [&](auto view, ValueType type) {
       return FeatureRows{rows, features, view.data, type, view.stride, nullptr, nullptr, false};

@@ -24,7 +24,7 @@ _MARGIN_LOSSES = ("perceptron", "hinge", "squared_hinge", "logistic", "squared")
 
 def history(models: Any, *, ax: Any = None) -> Any:
     """The loss by epoch, and dashed any validation score, of a model or of a dict of them."""
-    named = models if isinstance(models, Mapping) else {type(models).__name__: models}
+    named: Any = models if isinstance(models, Mapping) else {type(models).__name__: models}
     runs = [getattr(model, "estimator_", model).history_ for model in named.values()]
     ax, scores, lines = _axes(ax, (6, 4)), None, []
     for records in runs:

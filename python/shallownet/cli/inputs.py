@@ -1,5 +1,6 @@
 """What the commands read, beyond the API's own tables: matrices, models, keys and names."""
 
+import codecs
 import io
 import os
 import re
@@ -31,7 +32,7 @@ def is_matrix(path: str) -> bool:
         return True
     if not os.path.isfile(path):  # a pipe can be read only once
         return False
-    sample = next(read_blocks(path), b"")[: 1 << 15]
+    sample = next(read_blocks(path), b"")[: 1 << 15].removeprefix(codecs.BOM_UTF8)
     return 2 * len(re.findall(_SVMLIGHT_LINE, sample)) > len(re.findall(rb"(?m)^[^#\s]", sample))
 
 

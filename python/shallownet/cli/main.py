@@ -60,7 +60,7 @@ def _cause(error: Exception) -> str:
     return str(error) or type(error).__name__
 
 
-def _show_warning(message: Warning | str, *details: Any) -> None:
+def _show_warning(message: Warning | str, *details: Any, **more: Any) -> None:
     _report("warning", str(message))
 
 

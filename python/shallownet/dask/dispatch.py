@@ -45,6 +45,6 @@ def fit(model: _Model, data: Any, y: Any = None, *, client: Any = None) -> _Mode
     model._check_params()
     if model.warm_start and model._fitted_attributes():
         raise ValueError("a cluster trains afresh: set warm_start=False")
-    if make is ClusterLinear and y is not None:
+    if y is not None and issubclass(type(model), sn.LinearModel):
         data = data, y
     return model._train_with(partial(make, model, Cluster(client, model), data))

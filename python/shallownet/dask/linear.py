@@ -61,7 +61,7 @@ class ClusterLinear:
         if model.solver == "plain":
             raise ValueError("solver='plain' takes the rows in order, which a cluster cannot")
         self._model, self._cluster = model, cluster
-        shares = _deal(cluster, *data, seed)
+        shares = _deal(cluster, data[0], data[1], seed)
         sizes, totals, origins, units = zip(*cluster.gather(_sizes, shares), strict=True)
         self._sizes, self.epoch_size = sizes, sum(sizes)
         l2 = 1 / sum(totals) if isinstance(model.l2, str) else float(model.l2)

@@ -37,7 +37,7 @@ def subspace_trainer(model: SVDAutoencoder, cluster: Cluster, data: Any, seed: i
     else:
         values, vectors = _iterate(whole, width, int(wanted), model, seed)
     before = Moments(n - 1, mean, variance * n / max(n - 1, 1), np.ones(1), 0)
-    sketch = (vectors * np.sqrt(values)).T / whole.scale
+    sketch = np.ascontiguousarray((vectors * np.sqrt(values)).T / whole.scale)
     scatter = Scatter(mean[None], bool(model.center), Earlier(before, sketch), parallel())
     return SubspaceTrainer(model, scatter, wanted, None, (vectors.T,), seed)
 

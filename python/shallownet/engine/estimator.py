@@ -14,6 +14,7 @@ from sklearn.utils.validation import validate_data
 from shallownet import _core
 from shallownet.engine import errors
 from shallownet.engine.batches import Gathered, gather, is_stream
+from shallownet.engine.limits import check_bytes
 from shallownet.engine.model import Model, parameters
 from shallownet.engine.sparse import check_indices
 from shallownet.engine.threads import run_interruptibly
@@ -105,6 +106,7 @@ def without_repeats(X: Matrix, parallel: _core.Parallel, sampled_rows: int | Non
     X = _with_contiguous_rows(X)
     if not sparse.issparse(X):
         return X
+    check_bytes(8 * X.shape[1], f"a matrix of {X.shape[1]:,} features")
     if _core.has_repeats(
         _with_contiguous_rows(X[:: X.shape[0] // sampled_rows + 1]) if sampled_rows else X, parallel
     ):

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from shallownet import _core
 from shallownet.engine.estimator import Matrix, refuse_non_finite
+from shallownet.engine.limits import check_bytes
 
 Doubles = NDArray[np.float64]
 
@@ -30,6 +31,7 @@ class Moments(NamedTuple):
     def of(cls, X: Matrix, parallel: _core.Parallel, clip: bool = True) -> "Moments":
         """A few huge values would make the rest look constant, so by default they are clipped."""
         n, is_sparse = X.shape[0], sparse.issparse(X)
+        check_bytes(80 * X.shape[1], f"the moments of {X.shape[1]:,} features")
         # Sums around a value of the feature lose nothing to cancellation.
         centre = np.zeros(0) if is_sparse else np.sort(X[[0, n // 2, -1]], axis=0)[1].astype(float)
         limit = unclipped = np.zeros(0)

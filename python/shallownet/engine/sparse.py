@@ -37,7 +37,7 @@ class SparseRows(NamedTuple):
         """For arrays from a file. The kernels trust them."""
         offsets, columns, values = self
         if not (
-            (offsets.dtype, columns.dtype, values.dtype) == (np.int64, np.int32, np.float32)
+            [array.dtype.name for array in self] == ["int64", "int32", "float32"]
             and offsets.shape == (shape[0] + 1,)
             and offsets[0] == 0
             and columns.shape == values.shape == (offsets[-1],)

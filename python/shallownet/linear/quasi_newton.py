@@ -54,7 +54,7 @@ class QuasiNewtonSolver:
         ) / n
         on_disk = not problem.is_sparse and spill.is_mapped(problem.X)
         check_bytes(32 * problem.cells * (not on_disk) + 400 * d * k, "L-BFGS")
-        X = spill.converted(problem.X, np.float64) if on_disk else problem.X.astype(np.float64)
+        X: Any = spill.converted(problem.X, np.float64) if on_disk else problem.X.astype(np.float64)
         with np.errstate(over="ignore", invalid="ignore"):
             self._centre = self._shares @ X * problem.fit_intercept
             # What sparse rows cannot lose of the centre, the products subtract.

@@ -68,9 +68,11 @@ def detect_layout(
         separator, width = "\t", 1
         rows = _split(lines, separator)
 
-    full = [
-        at for at, row in enumerate(rows) if len(row) == width and _filled(row) >= min(width, 2)
-    ]
+    def is_full(row: list[str]) -> bool:
+        unnamed_index = naming is None and row[:1] == [""]
+        return len(row) == width and _filled(row) >= max(min(width - unnamed_index, 2), 1)
+
+    full = [at for at, row in enumerate(rows) if is_full(row)]
     if not full:
         raise ValueError("its lines are no rows of a table")
     first = full[0]

@@ -13,7 +13,7 @@ namespace shallownet::SN_ISA {
 //     D[j] = the unit vector along B[j] - A[j] D + A[j, j] D[j]
 inline void update_dictionary(const ScaledRows& rows, ConstMatrix codes, float keep,
                               const DictionaryState& state, const Parallel& parallel) {
-  const auto [D, A, B] = state;
+  const auto D = state.atoms, A = state.A, B = state.B;
   const size_t k = D.rows;
   for (const Table table : {A, B}) {
     for (float* cell = table.data; cell < table.row(k); cell += kLanes)

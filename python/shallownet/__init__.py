@@ -45,6 +45,7 @@ if TYPE_CHECKING:
     from shallownet.subspace.models import PCA as PCA
     from shallownet.subspace.models import SVDAutoencoder as SVDAutoencoder
     from shallownet.tabular.model import TableModel as TableModel
+    from shallownet.tabular.names import read_names as read_names
     from shallownet.tabular.table import read_table as read_table
     from shallownet.text.corpus import Corpus as Corpus
     from shallownet.text.word2vec import Word2Vec as Word2Vec
@@ -91,6 +92,7 @@ _HOMES = {
     "Word2Vec": "text.word2vec",
     "cooccurrence": "counts.cooccurrence",
     "load": "storage.saving",
+    "read_names": "tabular.names",
     "read_table": "tabular.table",
 }
 

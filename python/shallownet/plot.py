@@ -153,7 +153,8 @@ def _axes(ax: Any, size: tuple[float, float]) -> Any:
 
 
 def _legend(ax: Any, handles: list[Any], names: Iterable[Any]) -> None:
-    """The names are shown as they are, dollar signs too."""
-    legend = ax.legend(handles, ["name"] * len(handles), frameon=False)
+    """Above the plot, where it covers nothing. Names are shown as they are, dollar signs too."""
+    place = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 5, "columnspacing": 1}
+    legend = ax.legend(handles, ["name"] * len(handles), frameon=False, handlelength=1, **place)
     for text, name in zip(legend.get_texts(), names, strict=True):
         text.set(text=str(name), parse_math=False)

@@ -32,6 +32,7 @@ def read(tmp_path, text, name="table.csv", **options):
         "\ufeff" + CLEAN.replace("\n", "\r\n").strip(),
         "Sales in May,,\n\n" + CLEAN.replace("\n", "\n,,\n\n"),
         "Sales in May\n" + CLEAN,
+        CLEAN.replace("-2.25", "2.25-"),
         CLEAN.replace("\n,", "\nN/A,"),
         CLEAN.replace("\n,", "\n?,").replace("1200", '"$1,200"').replace("-2.25", "(2.25)"),
         CLEAN.replace("1.5", "150%").replace("1200", "1 200").replace("-2", "\u22122"),
@@ -81,6 +82,8 @@ def test_a_header_is_told_from_data(tmp_path, text, names, rows):
         ("a,b\n1,2\n3,4\n5,6x\n", "'b' holds numbers, but row 3 of the data has '6x'"),
         ("a,b\n1,2\n3,4\n5,6,7\n", "Expected 2 columns"),
         ('a,b\n1,"1,250"\n', "decimals or thousands"),
+        ("a\tb\n1\t950\n2\t1.020\n3\t13.883\n4\t2.000\n", "decimals or thousands"),
+        ("1,\n2,3\n4,5\n", "line 1 does not match"),
     ],
 )
 def test_what_is_doubtful_is_refused_by_name(tmp_path, text, message):
@@ -92,6 +95,14 @@ def test_what_is_doubtful_is_refused_by_name(tmp_path, text, message):
 def test_what_pandas_writes_comes_back(tmp_path, rows):
     frame = pd.DataFrame(rows, columns=list("abc"))
     assert read(tmp_path, frame.to_csv(index=False)) == frame.to_dict("list")
+
+
+@pytest.mark.parametrize(
+    "text", ["7,NA\n8,9\n", "url,title,movieId\nx,NA,7\ny,9,8\n", "no\tband\n7.0\tNA\n8.0\t9\n"]
+)
+def test_names_are_found_beside_their_ids(tmp_path, text):
+    (tmp_path / "names").write_text(text)
+    assert sn.read_names(tmp_path / "names") == {7: "NA", 8: "9"}
 
 
 @pytest.fixture
@@ -121,6 +132,7 @@ def test_later_tables_are_prepared_as_the_first_was(houses, tmp_path):
     np.testing.assert_allclose(
         model.predict(tmp_path / "new.csv"), [31.5, 3 * houses.area.mean()], atol=0.01
     )
+    assert model.prepare(houses.assign(town="north\xa0"))[0][:, 2].all()
     assert model.prepare(houses.assign(town="west"))[0][:, 1:].sum() == 0
     with pytest.raises(ValueError, match="no column 'area'"):
         model.predict(houses.drop(columns="area"))

@@ -99,11 +99,7 @@ class Names:
         self._name_of: dict[str, str] = {}
         if path is None:
             return
-        table = sn.read_table(path, text=range(2))
-        titles = [name.lower() for name in table.column_names]
-        at = next((titles.index(each) for each in ("name", "title") if each in titles[1:]), 1)
-        ids, names = (map(str, table[each].to_pylist()) for each in (0, at))
-        self._name_of = dict(zip(ids, names, strict=True))
+        self._name_of = {str(key): name for key, name in sn.read_names(path).items()}
 
     def column_for(self, keys: Sequence[Any]) -> dict[str, list[str]]:
         if not self._name_of:

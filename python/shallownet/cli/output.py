@@ -59,6 +59,8 @@ def writes_a_table(compute: Callable[..., Columns]) -> Callable[..., None]:
 @contextmanager
 def _text_file(path: str | None) -> Iterator[IO[str]]:
     if path is None:
+        if isinstance(sys.stdout, TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
         yield sys.stdout
         return
     with (

@@ -15,6 +15,7 @@ from shallownet.engine.threads import count_threads
 from shallownet.tabular.layout import Layout
 
 _ROWS_AT_ONCE = 1 << 18
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(\.\d{3})+")
 _ANY_SEPARATOR = b"\x1f"  # stands in for one that Arrow does not take
 
 
@@ -114,12 +115,25 @@ def _all_match(cells: Any, pattern: str) -> bool:
     return bool(pc.all(pc.match_substring_regex(cells, pattern)).as_py())
 
 
-def as_numbers(cells: Any, decimal: str | None, semicolons: bool) -> Any:
-    """Files with semicolons come from places where a point may mark thousands."""
-    if decimal != "," and not semicolons:
+def _points_may_group(cells: Any, semicolons: bool) -> bool:
+    """As they do where files have semicolons, and in a column such as 950, 1.020, 13.883."""
+    some = cells[:200].to_pylist()
+    marked = [cell for cell in some if "." in cell]
+    return semicolons or (2 < len(marked) < len(some) and all(map(_GROUPED.fullmatch, marked)))
+
+
+def plain_numbers(cells: Any, decimal: str | None, semicolons: bool) -> Any:
+    """None unless each cell is a number as a program writes it."""
+    if decimal == "." or not (decimal or _points_may_group(cells, semicolons)):
         with suppress(pa.ArrowInvalid):
             return cells.cast(pa.float64()).to_numpy()
-    for mark in () if decimal else (",", ".")[: 1 + semicolons]:
+    return None
+
+
+def as_numbers(cells: Any, decimal: str | None, semicolons: bool) -> Any:
+    if (numbers := plain_numbers(cells, decimal, semicolons)) is not None:
+        return numbers
+    for mark in () if decimal else (",", ".")[: 1 + _points_may_group(cells, semicolons)]:
         marked = cells.filter(pc.match_substring(cells, mark))
         if len(marked) and not decimal:
             if _all_match(marked, rf"^[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}(\D|$)"):

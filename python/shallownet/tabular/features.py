@@ -26,7 +26,7 @@ class Feature(NamedTuple):
     def of(cls, name: str, column: Any, standardize: bool) -> "Feature | None":
         """None for a column with nothing to learn from."""
         if not isinstance(column, np.ndarray):
-            values, counts = pc.value_counts(column).flatten()
+            values, counts = pc.value_counts(_plain_spaces(column)).flatten()
             recurring = sorted(values.filter(pc.greater(counts, 1)).to_pylist())
             return cls(name, recurring) if any(recurring) else None
         known = _finite(name, column)[~np.isnan(column)]
@@ -42,6 +42,10 @@ class Feature(NamedTuple):
         if self.categories is None:
             return [self.name]
         return [f"{self.name}={category}" for category in self.categories]
+
+
+def _plain_spaces(column: Any) -> Any:
+    return pc.utf8_trim_whitespace(pc.replace_substring(column, "\xa0", " "))
 
 
 def _finite(name: str, column: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -67,7 +71,11 @@ def feature_matrix(features: list[Feature], columns: dict[str, Any]) -> Any:
 
 
 def _one_hot(column: Any, categories: Any) -> Any:
-    codes = pc.index_in(column, pa.array(categories, column.type)).fill_null(-1).to_numpy()
+    codes = (
+        pc.index_in(_plain_spaces(column), pa.array(categories, column.type))
+        .fill_null(-1)
+        .to_numpy()
+    )
     known = codes >= 0
     arrays = np.ones(known.sum()), codes[known], np.append(0, known.cumsum())
     return sparse.csr_array(arrays, (len(codes), len(categories)))

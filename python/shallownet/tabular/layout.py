@@ -74,13 +74,13 @@ def detect_layout(
 
     full = [at for at, row in enumerate(rows) if is_full(row)]
     if not full:
-        raise ValueError("its lines are no rows of a table")
+        raise ValueError("no line has two cells with something in them")
     first = full[0]
     if naming is not None and header is not False:
         first = next((at for at in full[:20] if sum(map(naming.knows, rows[at])) >= 2), first)
     below = [rows[at] for at in full if at > first]
     for at, row in enumerate(rows[:first]):
-        is_row = _filled(row) >= 2 or (naming is None and _filled(row) and len(row) == width)
+        is_row = _filled(row) >= (1 if len(row) == width else 2)
         if is_row and _is_data(row, rows[first], below):
             raise ValueError(
                 f"line {at + 1} does not match the columns of the lines below it: give every "
@@ -140,7 +140,8 @@ def _is_data(row: list[str], first: list[str], below: list[list[str]]) -> bool:
     rows = below or [first]
     numeric = [at for at in range(min(len(row), len(first))) if _all_numbers(rows, at)]
     if numeric:
-        return all(_NUMBER.fullmatch(row[at]) for at in numeric)
+        cells = [row[at] for at in numeric if row[at]]
+        return bool(cells) and all(map(_NUMBER.fullmatch, cells))
     return _recurs(row, [first, *below]) and not _all_numbers(below, 0)
 
 

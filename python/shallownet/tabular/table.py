@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Collection
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -20,6 +19,7 @@ from shallownet.tabular.sources import TextFormat, blaming, pieces_of
 
 _MISSING = ["", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none"]
 _DRESS = r"[$€£¥'\s\x{a0}\x{202f}]"  # what a spreadsheet shows around and between the digits
+_NEGATIVE = r"^\((.*)\)$|^\x{2212}(.*)$|^(.*)-$"
 _FRACTION = re.compile(r"[-+]?\d*([.,])(\d{1,2}|\d{4,})")
 
 
@@ -85,16 +85,15 @@ class RawTable:
     def _numbers(self, name: str, cells: Any, demanded: bool) -> Any:
         """None for a column that is mostly text."""
         semicolons = self._layout is not None and self._layout.separator == ";"
-        if self._decimal == "." or not (self._decimal or semicolons):
-            with suppress(pa.ArrowInvalid):
-                return cells.cast(pa.float64()).to_numpy()
+        if (plain := text_cells.plain_numbers(cells, self._decimal, semicolons)) is not None:
+            return plain
         present = ~pc.is_in(pc.ascii_lower(cells), pa.array(_MISSING, cells.type)).to_numpy()
         given = cells.filter(present)
         numbers = np.full(len(cells), np.nan)
         if not len(given):
             return numbers
         bare = pc.replace_substring_regex(given, f"{_DRESS}|%$", "")
-        bare = pc.replace_substring_regex(bare, r"^\((.*)\)$|^\x{2212}(.*)$", r"-\1\2")
+        bare = pc.replace_substring_regex(bare, _NEGATIVE, r"-\1\2\3")
         try:
             numbers[present] = text_cells.as_numbers(bare, self._decimal, semicolons)
         except text_cells.NotANumberError as error:

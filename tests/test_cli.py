@@ -102,6 +102,9 @@ def test_words(run, table):
     Path("lines.txt").write_text("a0 a1\n\nb0\n")
     means = vectors.mean_vectors(["a0 a1", "", "b0"])
     np.testing.assert_array_equal(table("transform m lines.txt").astype("f4"), means)
+    Path("posts.csv").write_text('no,text\n007,"A, b!"\n')
+    sn.Vectors(["a", "b"], [[1], [2]]).save("v")
+    assert run("transform v posts.csv --column text --clean --keep no") == "no\tcode0\n007\t1.5\n"
     Path("pairs.csv").write_text("a0,a1,9\na0,b1,1\n")
     Path("questions").write_text(": one\na0 a1 b0 b1\n")
     assert table("evaluate m pairs.csv").value.tolist() == [1, 1, 1]
@@ -123,7 +126,10 @@ def test_recommenders(run, table, fail):
     assert "unknown: [999]" in fail("recommend m 999")
     assert len(table("recommend m 999 --unknown popular")) == 10
     assert "ids are integers" in fail("recommend m ann")
-    assert "'Band 4' is" in fail("similar m Band4 --names names.tsv")
+    Path("numbers.csv").write_text("id,name\n1,one\n2,1\n")
+    assert "may be id:1 or id:2" in fail("similar m 1 --names numbers.csv")
+    assert table("similar m id:2 --names numbers.csv").key[0] == model.similar_items(2)[0][0]
+    assert "Did you mean 'Band 4'" in fail("similar m Band4 --names names.tsv")
 
 
 def test_ids_that_look_like_integers_stay_the_models_strings(run, table):
@@ -143,6 +149,17 @@ def test_linear_models(run, table, data):
     assert found.prediction.tolist() == model.predict(X).tolist()
     np.testing.assert_allclose(found.iloc[:, 1:], model.predict_proba(X), atol=1e-3)
     assert table(f"evaluate m {path}").value[0] == pytest.approx(model.score(X, Y), abs=1e-5)
+
+
+def test_columns_are_kept_beside_the_results(run, table):
+    run("train kmeans rows.csv -o m")
+    for command in ("predict", "transform"):
+        assert table(f"{command} m rows.csv --keep KIND").kind.tolist() == Y.tolist()
+
+
+def test_large_ids_are_not_rounded(fail):
+    sn.Vectors([1, 2**60 + 1], np.ones((2, 1))).save("v")
+    assert "too large" in fail("similar v 1 -o a.npy")
 
 
 def test_svmlight_files_agree_on_their_columns(run, table):
@@ -192,6 +209,8 @@ def test_text_stays_text(run, table):
         ("train kmeans rows.npy -o old --drop a", "is for tables"),
         ("predict rows.csv rows.csv -o old", "not a saved shallownet model"),
         ("predict v rows.csv -o old", "cannot predict"),
+        ("transform v rows.csv -o old", "--column"),
+        ("train perceptron rows.csv --target a -o old", "amounts, not classes"),
         ("recommend v -o old", "cannot recommend"),
         ("similar v b -o old", "does not know 'b'"),
         ("similar v a --format npy -o old", "holds text"),

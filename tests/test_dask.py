@@ -130,6 +130,17 @@ def test_linear_models_score_as_on_one_machine(model):
     assert fitted.score(frame, y) > 0.98 * clone(model).fit(frame, y).score(frame, y)
 
 
+@pytest.mark.parametrize(
+    "model", [sn.LogisticRegression(class_weight="balanced"), sn.FisherDiscriminant()], ids=repr
+)
+def test_a_class_that_one_share_lacks_counts_as_on_one_machine(model):
+    X, y = classes_data(3000, 4, 2, 0)
+    y[7] = 2
+    fitted, expected = sn.dask.fit(clone(model), chunks(X), y), clone(model).fit(X, y)
+    assert fitted.score(X, y) == pytest.approx(expected.score(X, y), rel=0.02)
+    assert fitted.predict_proba(X)[7, 2] == pytest.approx(expected.predict_proba(X)[7, 2], rel=0.2)
+
+
 def test_sparse_rows_reach_the_optimum():
     X = sparse.random_array((4000, 3000), density=0.005, rng=0, format="csr")
     y = X @ np.random.default_rng(0).normal(size=3000) > 0

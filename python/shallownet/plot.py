@@ -23,9 +23,12 @@ _MARGIN_LOSSES = ("perceptron", "hinge", "squared_hinge", "logistic", "squared")
 
 
 def history(models: Any, *, ax: Any = None) -> Any:
-    """The loss by epoch, and dashed any validation score, of a model or of a dict of them."""
-    named: Any = models if isinstance(models, Mapping) else {type(models).__name__: models}
-    runs = [getattr(model, "estimator_", model).history_ for model in named.values()]
+    """The loss by epoch, and dashed any validation score, of a model, a list or a dict."""
+    listed: Any = models if isinstance(models, Sequence) else [models]
+    names = [type(model).__name__ for model in listed]
+    if isinstance(models, Mapping):
+        names, listed = list(models), models.values()
+    runs = [getattr(model, "estimator_", model).history_ for model in listed]
     ax, scores, lines = _axes(ax, (6, 4)), None, []
     for records in runs:
         epochs, loss, score = (
@@ -41,7 +44,7 @@ def history(models: Any, *, ax: Any = None) -> Any:
             scores.set_ylabel("validation score (dashed)")
     ax.set(xlabel="epoch", ylabel="loss")
     ax.xaxis.set_major_locator(ticker.MaxNLocator(integer=True, min_n_ticks=1))
-    _legend(ax, lines, named)
+    _legend(ax, lines, names)
     return ax
 
 

@@ -97,6 +97,7 @@ def test_sigkill_at_any_moment_loses_nothing(name, tmp_path):
     np.testing.assert_equal(
         outcome(model.fit(*data, checkpoint=path)), outcome(case.fit(epochs=30))
     )
+    assert list(tmp_path.iterdir()) == [path]
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
@@ -107,6 +108,20 @@ def test_another_runs_checkpoint_is_refused_and_kept(case, tmp_path):
         with pytest.raises(ValueError, match=message):
             case.make(epochs=epochs).fit(*case.family.data(seed), checkpoint=tmp_path / "run")
     assert (tmp_path / "run").read_bytes() == saved
+
+
+def test_other_starting_weights_or_held_out_data_are_refused(tmp_path):
+    case, path = CASES[0], tmp_path / "run"
+    (text,), held_out = case.family.data(0), case.family.validation
+    model = case.make(epochs=1).fit(text, validation=held_out(1), checkpoint=path)
+    same = {"validation": held_out(1), "checkpoint": path}
+    assert case.same_weights(case.make(epochs=1).fit(text, **same), model)
+    for changes in ({"validation": held_out(2)}, {"pretrained": model.vectors_}):
+        with pytest.raises(ValueError, match="another run"):
+            case.make(epochs=1).fit(text, **same | changes)
+    model.set_params(warm_start=True).fit(text, checkpoint=tmp_path / "warm")
+    with pytest.raises(ValueError, match="starting weights"):
+        model.fit(text, checkpoint=tmp_path / "warm")
 
 
 def test_checkpoints_and_models_are_not_mistaken_for_each_other(tmp_path):

@@ -42,6 +42,11 @@ def test_every_way_of_saving_reads_alike(tmp_path, text):
     np.testing.assert_equal(read(tmp_path, text), EXPECTED)
 
 
+def test_text_that_only_resembles_numbers_changes_none(tmp_path):
+    table = read(tmp_path, "ratio\tsizes\ttall\n0.125\t8,10\t5'11\n1.250\tL\t6'1\n2.375\tS\t3 4\n")
+    assert (table["ratio"], table["tall"]) == ([0.125, 1.25, 2.375], ["5'11", "6'1", "3 4"])
+
+
 def test_other_formats_read_alike(tmp_path):
     frame = pd.DataFrame(EXPECTED)
     lines = frame.to_json(orient="records", lines=True).encode()
@@ -64,6 +69,9 @@ def test_other_formats_read_alike(tmp_path):
         ("colour,size\nblue,big\nred,small\n", ["colour", "size"], 2),
         (",x\n0,5\n1,6\n", ["Unnamed: 0", "x"], 2),
         ("x\n1\n2\n", ["x"], 2),
+        ("x,y\n1,\n2,\n3,\n", ["x", "y"], 3),
+        ("1,,\n2,3,4\n", ["0", "1", "2"], 2),
+        ("name,2019,2020\na,1,2\nb,3,4\n", ["name", "2019", "2020"], 2),
         ("1\n2\n", ["0"], 2),
         ('x,tags\n1,"a;b"\n2,"c;d"\n3,"e;f"\n', ["x", "tags"], 3),
     ],
@@ -83,7 +91,8 @@ def test_a_header_is_told_from_data(tmp_path, text, names, rows):
         ("a,b\n1,2\n3,4\n5,6,7\n", "Expected 2 columns"),
         ('a,b\n1,"1,250"\n', "decimals or thousands"),
         ("a\tb\n1\t950\n2\t1.020\n3\t13.883\n4\t2.000\n", "decimals or thousands"),
-        ("1,\n2,3\n4,5\n", "line 1 does not match"),
+        ("a,b,c\n1,2,3,\n4,5,6,\n", "line 1 does not match"),
+        ('a,b\n1,x\n2,"y\n3,z\n', "never closed"),
     ],
 )
 def test_what_is_doubtful_is_refused_by_name(tmp_path, text, message):
@@ -125,6 +134,24 @@ def test_a_file_and_any_frame_give_one_model(houses, tmp_path):
         assert not estimator._fitted_attributes()
 
 
+def test_booleans_and_dates_agree_between_a_frame_and_its_file(tmp_path):
+    frame = pd.DataFrame(
+        {"day": pd.to_datetime(["2020-01-01", "2020-01-02"] * 5)}, np.arange(10) / 3
+    )
+    frame["late"] = frame.day > frame.day.min()
+    frame.to_csv(path := tmp_path / "days.csv", index=False)
+    for train, test in ((frame, path), (path, frame)):
+        model = sn.TableModel(sn.LogisticRegression(), "late").fit(train)
+        assert model.feature_names_ == ["day=2020-01-01", "day=2020-01-02"]
+        assert (model.predict(test).tolist(), model.score(test)) == (frame.late.tolist(), 1)
+
+
+def test_a_header_of_numbers_is_known_from_training(tmp_path):
+    (path := tmp_path / "a.csv").write_text("10,50,20\n1,2,3\n4,5,7\n")
+    model = sn.TableModel(sn.LinearRegression(), 20, header=True).fit(path)
+    np.testing.assert_allclose(model.set_params(header=None).predict(path), [3, 7], 1e-4)
+
+
 def test_later_tables_are_prepared_as_the_first_was(houses, tmp_path):
     sn.TableModel(sn.LinearRegression(), "price").fit(houses).save(tmp_path / "model")
     model = sn.load(tmp_path / "model")
@@ -132,11 +159,11 @@ def test_later_tables_are_prepared_as_the_first_was(houses, tmp_path):
     np.testing.assert_allclose(
         model.predict(tmp_path / "new.csv"), [31.5, 3 * houses.area.mean()], atol=0.01
     )
-    assert model.prepare(houses.assign(town="north\xa0"))[0][:, 2].all()
+    assert model.prepare(houses.assign(town="NORTH\xa0"))[0][:, 2].all()
     assert model.prepare(houses.assign(town="west"))[0][:, 1:].sum() == 0
     with pytest.raises(ValueError, match="no column 'area'"):
         model.predict(houses.drop(columns="area"))
-    with pytest.raises(ValueError, match="'area' holds numbers, but row 1"):
+    with pytest.raises(ValueError, match="'area' must hold numbers"):
         model.predict(houses.assign(area="big"))
 
 

@@ -1,10 +1,9 @@
-"""What the commands read, beyond the API's own tables: matrices, models, keys and names."""
+"""What the commands read, beyond the API's own tables: matrices, documents and models."""
 
 import codecs
 import io
 import os
 import re
-from collections.abc import Iterable, Sequence
 from typing import Any
 
 import click
@@ -18,7 +17,6 @@ from shallownet.storage.files import (
     plain_suffix,
     read_blocks,
 )
-from shallownet.vectors.keys import Key
 
 FILE = click.Path(exists=True, dir_okay=False)
 
@@ -72,6 +70,27 @@ def _read_svmlight(path: str) -> tuple[Any, Any]:
     return X, y.astype(np.int64) if (np.abs(y) < 2**53).all() and (y % 1 == 0).all() else y
 
 
+def read_documents(
+    path: str, column: str | None, keep: list[str], reading: dict[str, Any]
+) -> tuple[Any, dict[str, Any]]:
+    """The lines of a file or a column of a table, and the other columns to `keep`."""
+    if column is None:
+        if keep or plain_suffix(path) in (".csv", ".tsv", ".jsonl", ".parquet"):
+            raise click.UsageError("name the table's column of documents with --column")
+        text = "".join(decode_blocks(read_blocks(path), reading.get("encoding", "utf-8"), path))
+        return io.StringIO(text, newline=None), {}
+    from shallownet.tabular.sources import TextFormat, blaming
+    from shallownet.tabular.table import read_raw
+
+    form = TextFormat(
+        **{"header": True} | {k: v for k, v in reading.items() if k in TextFormat._fields}
+    )
+    with blaming(path):
+        raw = read_raw(path, form)
+        [texts] = raw.texts([column]).values()
+        return texts, raw.texts(keep)
+
+
 def load_model(path: str) -> Any:
     """A saved model, or vectors in a word2vec format."""
     with open(path, "rb") as file:
@@ -79,52 +98,3 @@ def load_model(path: str) -> Any:
     if not is_ours and plain_suffix(path) in _VECTOR_SUFFIXES:
         return sn.Vectors.load_word2vec(path)
     return sn.load(path, mmap=True)
-
-
-def as_keys(texts: Iterable[str], example: object) -> list[Key]:
-    """Arguments, as integers if the `example` of the known keys is one."""
-    if isinstance(example, str):
-        return list(texts)
-    try:
-        return [int(text) for text in texts]
-    except ValueError as error:
-        given = str(error).rpartition(": ")[2]
-        raise ValueError(f"{given} is unknown: the ids are integers, like {example}") from None
-
-
-class Names:
-    """What a table calls each id. Without a table, an id is its own name."""
-
-    def __init__(self, path: str | None) -> None:
-        self._name_of: dict[str, str] = {}
-        if path is None:
-            return
-        self._name_of = {str(key): name for key, name in sn.read_names(path).items()}
-
-    def column_for(self, keys: Sequence[Any]) -> dict[str, list[str]]:
-        if not self._name_of:
-            return {}
-        return {"name": [self._name_of.get(str(key), "") for key in keys]}
-
-    def keys_for(self, texts: Sequence[str], known: Any) -> list[Key]:
-        """Each text is an id among the `known` vectors' keys, or else a name in any letter case."""
-        ids = [self._id_for(text) for text in texts] if self._name_of else texts
-        keys = as_keys(ids, next(iter(known), ""))
-        for text, key in zip(texts, keys, strict=True):
-            if key not in known:
-                raise ValueError(f"the model does not know {text!r}")
-        return keys
-
-    def _id_for(self, text: str) -> str:
-        if text in self._name_of:
-            return text
-        for same in (str, str.casefold):
-            found = [key for key, name in self._name_of.items() if same(name) == same(text)]
-            if len(found) > 1:
-                raise ValueError(f"{text!r} is the name of the ids {', '.join(found)}: give one")
-            if found:
-                return found[0]
-        from difflib import get_close_matches
-
-        close = get_close_matches(text, list(self._name_of.values()), 1)
-        raise ValueError(f"nothing is named {text!r}" + (f"; {close[0]!r} is" if close else ""))

@@ -14,7 +14,7 @@ from shallownet.cli.demo import demo
 from shallownet.cli.train import Train
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports those signals
-_KEYWORD = re.compile(r"\b((?:with|pass|or|and) |: )([a-z_]+)=")
+_KEYWORD = re.compile(r"\b((?:with|[Pp]ass|or|and|as|else) |: )([a-z_]+)=")
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})

@@ -79,6 +79,8 @@ def _write_binary(columns: Columns, form: str, file: IO[bytes]) -> None:
     arrays = [np.asarray(column) for column in columns.values()]
     if any(array.dtype.kind not in "biuf" for array in arrays):
         raise ValueError("this result holds text, which .npy does not: name a .csv file")
+    if len(arrays) > 1 and any(a.dtype.kind in "iu" and (abs(a) > 2**53).any() for a in arrays):
+        raise ValueError("this result holds ids too large for a matrix of floats: name a .csv file")
     np.save(file, np.column_stack(arrays) if len(arrays) > 1 else arrays[0])
 
 

@@ -1,13 +1,15 @@
 """The commands that use a saved model."""
 
 import json
+import re
 from typing import Any
 
 import click
 import numpy as np
 
 import shallownet as sn
-from shallownet.cli.inputs import FILE, Names, as_keys, is_matrix, load_model, read_matrix
+from shallownet.cli.inputs import FILE, is_matrix, load_model, read_documents, read_matrix
+from shallownet.cli.keys import Names, as_keys
 from shallownet.cli.options import given, options_of
 from shallownet.cli.output import Columns, writes_a_table
 from shallownet.storage.files import decode_blocks, read_blocks
@@ -15,6 +17,9 @@ from shallownet.storage.files import decode_blocks, read_blocks
 _model = click.argument("model", type=FILE)
 _data = click.argument("data", type=FILE)
 _length = click.option("-n", type=click.IntRange(0), default=10, help="The length of each list.")
+_keep = click.option(
+    "--keep", metavar="COLUMN", multiple=True, help="Copy it from a table. Repeat it."
+)
 _names = click.option(
     "--names", type=FILE, help="A table of id and name. Names are shown, and may stand for ids."
 )
@@ -38,10 +43,13 @@ class _OnData(click.Command):
         return super().invoke(ctx)
 
 
+def _inner(model: Any) -> Any:
+    return getattr(model, "estimator_", model)
+
+
 def _able(model: Any, method: str, action: str) -> Any:
     """A method of the model, or of the estimator inside it."""
-    inner = getattr(model, "estimator_", model)
-    if not hasattr(inner, method):
+    if not hasattr(inner := _inner(model), method):
         raise ValueError(f"a {type(inner).__name__} cannot {action}")
     return getattr(inner, method)
 
@@ -81,8 +89,11 @@ def _interactions(model: Any, path: str, reading: dict[str, Any]) -> Any:
 @_model
 @_data
 @click.option("--proba", is_flag=True, help="Add each class's probability.")
+@_keep
 @writes_a_table
-def predict(model: str, data: str, proba: bool, reading: dict[str, Any]) -> Columns:
+def predict(
+    model: str, data: str, proba: bool, keep: list[str], reading: dict[str, Any]
+) -> Columns:
     """Predict for each row, or each pair of user and item."""
     fitted = load_model(model)
     method = _able(fitted, "predict", "predict: try transform or similar")
@@ -92,27 +103,42 @@ def predict(model: str, data: str, proba: bool, reading: dict[str, Any]) -> Colu
         columns = {"user": pairs.users, "item": pairs.items, "prediction": method(pairs)}
         return columns | ({"probability": chances(pairs)} if chances else {})
     X, _ = _rows(fitted, data, reading)
-    columns = _numbered("prediction", method(X))
+    columns = _kept(fitted, data, keep) | _numbered("prediction", method(X))
     if chances is None:
         return columns
-    classes = getattr(fitted, "estimator_", fitted).classes_
+    classes = _inner(fitted).classes_
     return columns | {f"p({name})": each for name, each in zip(classes, chances(X).T, strict=True)}
 
 
 @click.command(cls=_OnData)
 @_model
 @_data
+@_keep
+@click.option("--column", help="The documents' column, if DATA is a table and not lines of text.")
+@click.option(
+    "--clean", is_flag=True, help="Lower-case the documents, and keep only their letters."
+)
 @writes_a_table
-def transform(model: str, data: str, reading: dict[str, Any]) -> Columns:
-    """Give each row's code, or each line's mean word vector."""
+def transform(
+    model: str, data: str, keep: list[str], column: str | None, clean: bool, reading: dict[str, Any]
+) -> Columns:
+    """Give each row's code, or each document's mean word vector."""
     fitted = load_model(model)
     if _is_recommender(fitted) or (vectors := _vectors_of(fitted)) is None:
-        method = _able(fitted, "transform", "transform: try predict")
-        return _numbered("code", method(_rows(fitted, data, reading)[0]))
-    text = "".join(decode_blocks(read_blocks(data), reading.get("encoding", "utf-8"), data))
-    lines = text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n").split("\n")
-    documents = (as_keys(line.split(), next(iter(vectors))) for line in lines)
-    return _numbered("code", vectors.mean_vectors(documents))
+        codes = _able(fitted, "transform", "transform: try predict")(
+            _rows(fitted, data, reading)[0]
+        )
+        return _kept(fitted, data, keep) | _numbered("code", codes)
+    texts, kept = read_documents(data, column, keep, reading)
+    words = (re.findall(r"[^\W\d_]+", text.lower()) if clean else text.split() for text in texts)
+    documents = (as_keys(each, next(iter(vectors))) for each in words)
+    return kept | _numbered("code", vectors.mean_vectors(documents))
+
+
+def _kept(model: Any, path: str, names: list[str]) -> Columns:
+    if names and not hasattr(model, "columns_of"):
+        raise click.UsageError("--keep is for a model that was trained on a table")
+    return dict(model.columns_of(path, names)) if names else {}
 
 
 def _numbered(name: str, values: Any) -> Columns:
@@ -209,7 +235,7 @@ def _word_scores(vectors: Any, path: str, encoding: str) -> dict[str, float]:
 
 
 def _row_scores(model: Any, path: str, reading: dict[str, Any]) -> dict[str, float]:
-    score, inner = _able(model, "score", "be scored"), getattr(model, "estimator_", model)
+    score, inner = _able(model, "score", "be scored"), _inner(model)
     X, y = _rows(model, path, reading, with_target=isinstance(inner, sn.LinearModel))
     if hasattr(inner, "classes_"):
         return {"accuracy": score(X, y)}

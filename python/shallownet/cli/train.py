@@ -1,6 +1,7 @@
 """`shallownet train`: a command for each model, which is made when it is asked for."""
 
 import inspect
+import os
 import re
 import time
 from collections.abc import Callable
@@ -137,11 +138,13 @@ def _command(
     def run(data: Any, output: str, **values: Any) -> None:
         paths, options = [data] if reader else list(data), given(fitting, values)
         check_output(output, [*paths, *options.values()])
+        if os.path.exists(options.get("checkpoint", "")):
+            click.echo(f"Resuming from {options['checkpoint']}.", err=True)
         start = time.perf_counter()
         model = fit(cls(**given(own, values)), paths, given(reading, values), **options)
         model.save(output)
         if unused := getattr(model, "unused_", None):
-            click.echo(f"Left out, as ids or without repeated values: {unused}", err=True)
+            click.echo(f"Left out, as ids, free text or blank: {unused}", err=True)
         click.echo(f"Trained and saved {output} in {time.perf_counter() - start:.1f} s.", err=True)
 
     common = [

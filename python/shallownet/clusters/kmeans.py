@@ -15,8 +15,8 @@ from shallownet.clusters.lloyd import Lloyd, Points
 from shallownet.clusters.seeding import first_centres
 from shallownet.engine import constraints as c
 from shallownet.engine.errors import check_unchanged
-from shallownet.engine.estimator import Matrix, check_finite, row_weights
 from shallownet.engine.limits import check_bytes
+from shallownet.engine.matrices import Matrix, check_finite, row_weights
 from shallownet.engine.model import parameters
 from shallownet.engine.moments import Doubles, Moments, unit_scale
 from shallownet.engine.origin import from_origin, middle_of, origin_for

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shallownet import _core
-from shallownet.engine.estimator import dense_rows, refuse_non_finite
+from shallownet.engine.matrices import dense_rows, refuse_non_finite
 from shallownet.engine.moments import Doubles
 from shallownet.engine.rows import Rows
 from shallownet.engine.sparse import NO_FLOATS, Floats, Indices

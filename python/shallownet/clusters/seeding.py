@@ -6,6 +6,7 @@ from shallownet import _core
 from shallownet.clusters.lloyd import Lloyd, Points
 from shallownet.engine.moments import Doubles
 from shallownet.engine.sparse import Indices
+from shallownet.engine.training import next_seed
 
 _ROWS_PER_SEED = 16
 _ROWS_PER_CENTRE = 128  # for the first iterations
@@ -38,7 +39,7 @@ def first_centres(
         if method == "random":
             centres = points.dense(_draw_distinct(points, k, random))
         else:
-            seeds = _core.choose_seeds(*small, k, int(random.integers(2**63)), parallel)
+            seeds = _core.choose_seeds(*small, k, next_seed(random), parallel)
             centres = small.dense(seeds)
         if large is points and tries == 1:
             return 0, centres

@@ -14,7 +14,7 @@ from shallownet.engine.model import parameters
 from shallownet.engine.sparse import Entries, Floats, Indices, SparseRows
 from shallownet.engine.tables import RowOrder, check_memory
 from shallownet.engine.threads import count_threads, parallel
-from shallownet.engine.training import GradientModel, Trainer
+from shallownet.engine.training import GradientModel, Trainer, has_blown_up, next_seed
 from shallownet.interactions.ids import UNKNOWN, Coded, IdIndex, id_array
 from shallownet.recommenders.factors import ITEMS, USERS, Factors, FactorTable, Form
 from shallownet.storage.files import FilePath
@@ -22,6 +22,7 @@ from shallownet.text.vocabulary import Vocabulary
 from shallownet.vectors.vectors import Vectors
 
 _MOST_HELD_OUT = 500_000
+_LARGEST_SOUND_WEIGHT = 1000
 
 
 @parameters
@@ -126,8 +127,7 @@ class CountTrainer:
         self._outputs = FactorTable(ITEMS, outputs, form, self._parallel)
         everyone = np.ones(len(self._words.keys), bool)
         for table in (self._inputs, self._outputs):
-            seed = int(self._random.integers(2**63))
-            table.start_at_random(0.4 / math.sqrt(form.dim), seed, everyone)
+            table.start_at_random(0.4 / math.sqrt(form.dim), next_seed(self._random), everyone)
         if self._resumed:
             self._inputs.start_from(Factors(model.input_weights_, model.input_biases_))
             self._outputs.start_from(Factors(model.output_weights_, model.output_biases_))
@@ -141,10 +141,12 @@ class CountTrainer:
         return scores
 
     def diverged(self, loss: float, shown: bool) -> bool:
-        # A trained model may start out much worse than an untrained one on new text.
-        if not self._resumed and loss > 3 * self._untrained_loss:
+        if has_blown_up(loss, self._untrained_loss, self._resumed):
             return True
-        return not all(table.largest_magnitude() < 1000 for table in (self._inputs, self._outputs))
+        return not all(
+            table.largest_magnitude() < _LARGEST_SOUND_WEIGHT
+            for table in (self._inputs, self._outputs)
+        )
 
     def validation_score(self) -> float:
         return -self._held_out_loss(*self._held_out)

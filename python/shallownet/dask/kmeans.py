@@ -8,7 +8,7 @@ import numpy as np
 
 from shallownet.clusters.kmeans import KMeans
 from shallownet.dask.cluster import Cluster
-from shallownet.engine.estimator import check_finite, dense_rows
+from shallownet.engine.matrices import check_finite, dense_rows
 from shallownet.engine.moments import Doubles
 from shallownet.engine.sparse import NO_FLOATS
 from shallownet.engine.training import Epoch

@@ -21,7 +21,7 @@ from shallownet.engine.training import Epoch
 from shallownet.linear import plans
 from shallownet.linear.base import Call, LinearModel
 from shallownet.linear.labels import distinct_labels
-from shallownet.linear.problem import Problem
+from shallownet.linear.problem import Problem, Solution
 from shallownet.linear.scaling import Scaling
 from shallownet.linear.stochastic import StochasticSolver, has_converged
 from shallownet.linear.trainer import Batch, pose, warn_unconverged
@@ -63,7 +63,7 @@ class ClusterLinear:
         self._model, self._cluster = model, cluster
         shares = _deal(cluster, data[0], data[1], seed)
         sizes, totals, origins, units = zip(*cluster.gather(_sizes, shares), strict=True)
-        self._sizes, self.epoch_size = sizes, sum(sizes)
+        self._totals, self.epoch_size = totals, sum(sizes)
         l2 = 1 / sum(totals) if isinstance(model.l2, str) else float(model.l2)
         self._unit = max(units)
         self._shares = cluster.map(
@@ -91,7 +91,7 @@ class ClusterLinear:
         self._rounds = cluster.map(train, self._shares, self._rounds, pinned=True)
         results = cluster.gather(itemgetter(0), self._rounds, pinned=True)
         *arrays, objective = (
-            np.average(each, 0, self._sizes) for each in zip(*results, strict=True)
+            np.average(each, 0, self._totals) for each in zip(*results, strict=True)
         )
         self._arrays = [array.astype(np.float32) for array in arrays]
         self._objectives.append(float(objective))
@@ -104,8 +104,12 @@ class ClusterLinear:
         return not all(np.abs(array).max(initial=0) < 1e25 for array in self._arrays or ())
 
     def fitted_attributes(self, last: bool) -> dict[str, Any]:
-        finish = partial(_attributes, self._cluster.model, self._method, self._arrays)
-        [attributes] = self._cluster.gather(finish, self._shares[:1], pinned=True)
+        cluster = self._cluster
+        solution = partial(_solution, self._method, self._arrays)
+        each = cluster.gather(partial(_sums, cluster.model, solution), self._shares, pinned=True)
+        sums = [np.sum(parts, axis=0) for parts in zip(*each, strict=True)]
+        finish = partial(_attributes, cluster.model, solution, sums, self.epoch_size)
+        [attributes] = cluster.gather(finish, self._shares[:1], pinned=True)
         epochs = len(self._objectives)
         if last and self._model.tol and not self.converged:
             warn_unconverged(epochs)
@@ -122,9 +126,17 @@ def _deal(cluster: Cluster, X: Any, y: Any, seed: int) -> list[Future]:
     if is_classifier(cluster.model):
         found = cluster.gather(lambda y: distinct_labels(np.ravel(y)), labels)
         classes = distinct_labels(np.concatenate(found))
+        if isinstance(cluster.model.class_weight, str):  # a share cannot tell what is balanced
+            counts = np.sum(cluster.gather(partial(_count, classes), labels), axis=0)
+            weights = counts.mean() / counts
+            cluster.model.class_weight = dict(zip(classes.tolist(), weights.tolist(), strict=True))
     groups = max(min(cluster.size, sum(lengths) // _FEWEST_ROWS), 1)
     split, join = partial(_split, groups, seed), partial(_join, cluster.model, classes)
     return cluster.regroup(split, join, groups, range(len(rows)), rows, labels)
+
+
+def _count(classes: Any, y: Any) -> Any:
+    return np.bincount(np.searchsorted(classes, np.ravel(y)), minlength=len(classes))
 
 
 def _in_chunks_of(lengths: list[int], y: Any) -> Any:
@@ -198,6 +210,14 @@ def _train(method: _Method, arrays: Any, seed: int, share: _Share, before: Any) 
     ], state.memory
 
 
-def _attributes(model: LinearModel, method: _Method, arrays: Any, share: _Share) -> dict[str, Any]:
-    solution = share.problem.for_user(method.solver(share.problem, arrays).solution())
-    return share.attributes | model._attributes_of(solution, share.batch, {})
+def _solution(method: _Method, arrays: Any, share: _Share) -> Solution:
+    return share.problem.for_user(method.solver(share.problem, arrays).solution())
+
+
+def _sums(model: LinearModel, solution: Any, share: _Share) -> tuple[Any, ...]:
+    return model._sums_of(solution(share), share.batch)
+
+
+def _attributes(model: LinearModel, solution: Any, sums: Any, rows: int, share: _Share) -> Any:
+    others = {"n_samples_seen_": rows - len(share.batch.y)}
+    return share.attributes | model._attributes_of(solution(share), share.batch, sums, others)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from shallownet import _core
-from shallownet.engine.estimator import refuse_non_finite
+from shallownet.engine.matrices import refuse_non_finite
 from shallownet.engine.moments import LARGEST_FEATURE, Doubles
 from shallownet.engine.rows import Rows
 from shallownet.engine.sparse import Floats

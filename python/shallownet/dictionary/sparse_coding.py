@@ -11,8 +11,8 @@ from shallownet import _core
 from shallownet.dictionary.coder import CodeOptions, encode
 from shallownet.engine import constraints as c
 from shallownet.engine.errors import check_unchanged
-from shallownet.engine.estimator import Matrix, dense_rows
 from shallownet.engine.limits import check_bytes
+from shallownet.engine.matrices import Matrix, dense_rows
 from shallownet.engine.model import parameters
 from shallownet.engine.moments import Moments, unit_scale
 from shallownet.engine.reconstructor import Call, Reconstructor

@@ -9,13 +9,13 @@ import os
 import zlib
 from collections.abc import Iterator
 from operator import attrgetter
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 import shallownet
-from shallownet.interactions.arrays import is_sparse
-from shallownet.storage.files import FilePath, check_writable
+from shallownet.engine.sparse import is_sparse
+from shallownet.storage.files import FilePath, check_writable, remove_drafts
 from shallownet.storage.saving import CHECKPOINT, read_value, write_value
 from shallownet.storage.spill import pieces
 
@@ -23,11 +23,14 @@ _WITHOUT_EFFECT = ("callback", "progress", "n_threads")
 
 
 class Checkpoint:
-    def __init__(self, path: FilePath, entropy: int) -> None:
-        """A run that has no seed of its own goes on with the file's `entropy`."""
+    def __init__(self, path: FilePath, entropy: int, start: dict[str, Any]) -> None:
+        """A run that has no seed of its own goes on with the file's `entropy`. `start` has
+        the fitted attributes that it continues from."""
         if not isinstance(path, str | os.PathLike):
             raise TypeError(f"checkpoint must be a path; got {path!r}")
         check_writable(path)
+        remove_drafts(path)
+        self._start = _checksum(tuple(start.values()), 0)
         self._path, self.entropy = path, entropy
         self._saved: dict[str, Any] | None = None
         if os.path.exists(path) and os.path.getsize(path):
@@ -46,6 +49,7 @@ class Checkpoint:
             "shallownet": shallownet.__version__,
             **{k: repr(v) for k, v in model._saved_params().items() if k not in _WITHOUT_EFFECT},
             "validation": validated,
+            "starting weights": self._start,
             "threads": trainer.threads,
             "data checksum": _checksum(attrgetter(*trainer.given)(trainer), 0),
         }
@@ -54,12 +58,15 @@ class Checkpoint:
             return
         for name, value in self._identity.items():
             if (earlier := saved[CHECKPOINT].get(name)) != value:
-                raise ValueError(
-                    f"{self._path} is the checkpoint of another run, which had {name} {earlier} "
-                    f"where this has {value}: delete it, or name another file"
-                )
+                self.refuse(name, earlier, value)
         for path, owner, name in _places(run):
             _put(owner, name, saved["state"][path])
+
+    def refuse(self, name: str, earlier: object, value: object) -> NoReturn:
+        raise ValueError(
+            f"{self._path} is the checkpoint of another run, which had {name} {earlier} where this "
+            f"has {value}: delete it, or name another file"
+        )
 
     def write(self) -> None:
         state = {path: _get(owner, name) for path, owner, name in _places(self._run)}
@@ -100,7 +107,7 @@ def _checksum(value: Any, checksum: int) -> int:
     if isinstance(value, tuple):
         for part in value:
             checksum = _checksum(part, checksum)
-    elif isinstance(value, np.ndarray):
+    elif isinstance(value, np.ndarray) and value.dtype != object:
         for piece in pieces(len(value), math.prod(value.shape[1:])):
             checksum = zlib.crc32(np.ascontiguousarray(value[piece]).data, checksum)
     return checksum

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from shallownet import _core
-from shallownet.engine.estimator import Matrix, refuse_non_finite
 from shallownet.engine.limits import check_bytes
+from shallownet.engine.matrices import Matrix, refuse_non_finite
 
 Doubles = NDArray[np.float64]
 

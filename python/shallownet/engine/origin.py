@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from shallownet import _core
-from shallownet.engine.estimator import Matrix
+from shallownet.engine.matrices import Matrix
 from shallownet.engine.moments import Doubles
 from shallownet.engine.rows import float_type
 

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils import check_array
 
-from shallownet.engine.estimator import Matrix
 from shallownet.engine.limits import check_bytes
+from shallownet.engine.matrices import Matrix
 from shallownet.engine.model import parameters
 from shallownet.engine.rows import float_type
 from shallownet.engine.sparse import Floats

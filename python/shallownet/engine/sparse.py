@@ -1,5 +1,6 @@
 """Compressed sparse rows, as the kernels take them."""
 
+import sys
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -91,6 +92,11 @@ class Entries(NamedTuple):
         _core.merge_repeats(matrix, add_up, parallel)
         kept = matrix.offsets[-1]
         return SparseRows(matrix.offsets, matrix.columns[:kept], matrix.values[:kept])
+
+
+def is_sparse(data: object) -> bool:
+    sparse = sys.modules.get("scipy.sparse")
+    return sparse is not None and bool(sparse.issparse(data))
 
 
 def count_each(indices: Indices, size: int) -> NDArray[np.int64]:

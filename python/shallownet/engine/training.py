@@ -147,11 +147,12 @@ class IterativeModel(Model):
         """`make_trainer` takes a seed."""
         self._check_params()
         history, entropy = self.history_ if resume else [], _entropy(self.random_state)
-        checkpoint = None if path is None else Checkpoint(path, entropy)
+        start = self._fitted_attributes() if resume and path is not None else {}
+        checkpoint = None if path is None else Checkpoint(path, entropy, start)
         # Continued training must not repeat the draws of the call before.
         seeds = np.random.default_rng([checkpoint.entropy if checkpoint else entropy, len(history)])
         with self._restored_on_error():
-            trainer = make_trainer(_next_seed(seeds))
+            trainer = make_trainer(next_seed(seeds))
             total = self._count_epochs(trainer) * trainer.epoch_size
             with progress_bar(self.progress, type(self).__name__, trainer.unit, total) as bar:
                 run = _Run(self, trainer, validation, history, bar, seeds)
@@ -180,6 +181,11 @@ class GradientModel(IterativeModel):
             self.learning_rate_: float
 
 
+def has_blown_up(loss: float, untrained_loss: float, continued: bool) -> bool:
+    """A trained model may start out much worse than an untrained one on new data."""
+    return not continued and loss > 3 * untrained_loss
+
+
 def falling_rates(rate: float, index: int, epochs: int) -> tuple[float, float]:
     """An epoch's part of a straight line from `rate` to zero."""
     return rate * (1 - index / epochs), rate * (1 - (index + 1) / epochs)
@@ -188,7 +194,7 @@ def falling_rates(rate: float, index: int, epochs: int) -> tuple[float, float]:
 def _entropy(random_state: Any) -> int:
     if isinstance(random_state, np.random.Generator | np.random.RandomState):
         return int.from_bytes(random_state.bytes(16))
-    return _next_seed(np.random.default_rng(random_state))
+    return next_seed(np.random.default_rng(random_state))
 
 
 def seed_of(random_state: Any) -> int:
@@ -197,7 +203,7 @@ def seed_of(random_state: Any) -> int:
     return _entropy(random_state) % 2**63
 
 
-def _next_seed(seeds: np.random.Generator) -> int:
+def next_seed(seeds: np.random.Generator) -> int:
     return int(seeds.integers(2**63))
 
 
@@ -257,6 +263,8 @@ class _Run:
 
     def train(self, checkpoint: Checkpoint | None) -> None:
         stopping, published = self._stopping, False
+        if checkpoint is not None and self._done:
+            self._check_held_out_data(checkpoint)
         while not self._ended:
             # A score often stalls only for the noise of a high rate, so an early stop also ends
             # with the rate falling to zero.
@@ -264,7 +272,7 @@ class _Run:
             if cooling and not self._rate:
                 break
             first, last = falling_rates(self._rate, self._done, self._epochs)
-            self._run_epoch(self._done, (first, 0 if cooling else last), _next_seed(self._seeds))
+            self._run_epoch(self._done, (first, 0 if cooling else last), next_seed(self._seeds))
             self._done += 1
             stopped = (published := self._observed) and self._observe()
             self._ended = (
@@ -280,6 +288,15 @@ class _Run:
             self._publish(stopping.best)
         elif not published:
             self._publish(self._trainer.fitted_attributes(last=not self._observed))
+
+    def _check_held_out_data(self, checkpoint: Checkpoint) -> None:
+        """Whatever its form, the same data gives the restored weights the same score."""
+        if self._validation is None or callable(self._validation):
+            return
+        self._publish(self._trainer.fitted_attributes(last=False))
+        earlier, score = self._history[-1]["validation_score"], self._score()
+        if not math.isclose(earlier or 0, score, rel_tol=1e-4):
+            checkpoint.refuse("validation data that scored", earlier, score)
 
     def _run_epoch(self, index: int, rates: tuple[float, float], seed: int) -> None:
         bar, size = self._bar, self._trainer.epoch_size

@@ -8,7 +8,8 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from shallownet import _core
 from shallownet.engine import constraints as c
-from shallownet.engine.estimator import Estimator, Matrix, without_repeats
+from shallownet.engine.estimator import Estimator
+from shallownet.engine.matrices import Matrix, without_repeats
 from shallownet.engine.model import parameters
 from shallownet.engine.threads import parallel
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shallownet.engine.sparse import Floats, Indices
-from shallownet.interactions.arrays import as_values, is_sparse
+from shallownet.engine.sparse import Floats, Indices, is_sparse
+from shallownet.interactions.arrays import as_values
 from shallownet.interactions.ids import Coded, Ids, encode
 from shallownet.interactions.matrices import matrix_entries
 from shallownet.storage.files import FilePath, open_binary, plain_suffix

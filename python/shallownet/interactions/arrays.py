@@ -1,7 +1,6 @@
 """One column of a user's table, from whatever holds it."""
 
 import reprlib
-import sys
 from collections.abc import Iterable
 from typing import Any, Literal
 
@@ -106,11 +105,6 @@ def _parse_times(column: Any) -> Any:
         except pa.ArrowException as error:
             cause = cause or error
     raise ValueError(f"times must be numbers, or dates such as 2024-12-31 23:59:59 ({cause})")
-
-
-def is_sparse(data: object) -> bool:
-    sparse = sys.modules.get("scipy.sparse")
-    return sparse is not None and bool(sparse.issparse(data))
 
 
 def make_frame(columns: dict[str, NDArray[Any]], library: FrameLibrary) -> Any:

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shallownet.engine import constraints as c
-from shallownet.engine.sparse import Entries, Floats, Indices
+from shallownet.engine.sparse import Entries, Floats, Indices, is_sparse
 from shallownet.engine.threads import parallel, run_interruptibly
 from shallownet.interactions import splits
-from shallownet.interactions.arrays import FrameLibrary, as_times, as_values, is_sparse, make_frame
+from shallownet.interactions.arrays import FrameLibrary, as_times, as_values, make_frame
 from shallownet.interactions.ids import UNKNOWN, Coded, GrowingIds, IdIndex, Ids, encode, id_array
 from shallownet.interactions.matrices import looks_like_a_table, matrix_entries
 from shallownet.storage.files import FilePath

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from shallownet.engine.limits import check_bytes
-from shallownet.engine.sparse import Entries, check_indices
+from shallownet.engine.sparse import Entries, check_indices, is_sparse
 from shallownet.engine.threads import parallel
-from shallownet.interactions.arrays import as_values, is_sparse
+from shallownet.interactions.arrays import as_values
 
 _LARGEST_SIDE = 2**31 - 1
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from shallownet.clusters.kmeans import KMeans
-from shallownet.engine.estimator import Matrix, dense_rows
+from shallownet.engine.matrices import Matrix, dense_rows
 from shallownet.engine.moments import Doubles
 
 _ROWS_PER_CENTRE = 16

@@ -13,8 +13,8 @@ from sklearn.metrics import pairwise_kernels
 
 from shallownet import _core
 from shallownet.engine import constraints as c
-from shallownet.engine.estimator import Matrix, check_finite, dense_rows, refuse_non_finite
 from shallownet.engine.limits import check_bytes
+from shallownet.engine.matrices import Matrix, check_finite, dense_rows, refuse_non_finite
 from shallownet.engine.model import parameters
 from shallownet.engine.moments import Doubles
 from shallownet.engine.origin import middle_of

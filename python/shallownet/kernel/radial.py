@@ -8,8 +8,8 @@ from scipy import linalg
 
 from shallownet import _core
 from shallownet.engine import constraints as c
-from shallownet.engine.estimator import Matrix, refuse_non_finite
 from shallownet.engine.limits import check_bytes
+from shallownet.engine.matrices import Matrix, refuse_non_finite
 from shallownet.engine.moments import Doubles, Moments, refuse_tiny
 from shallownet.engine.origin import middle_of, origin_for
 from shallownet.engine.rows import Rows

@@ -10,7 +10,7 @@ from scipy import sparse
 from shallownet import _core
 from shallownet.engine import constraints as c
 from shallownet.engine.errors import check_unchanged
-from shallownet.engine.estimator import Matrix
+from shallownet.engine.matrices import Matrix
 from shallownet.engine.model import parameters
 from shallownet.engine.moments import Doubles
 from shallownet.engine.reconstructor import Call, Reconstructor

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from shallownet import _core
-from shallownet.engine.estimator import Matrix, dense_rows
+from shallownet.engine.matrices import Matrix, dense_rows
 from shallownet.engine.moments import LARGEST_FEATURE, Doubles, Moments, refuse_tiny
 from shallownet.engine.threads import run_interruptibly
 from shallownet.engine.transformer import row_slices

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from shallownet import _core
-from shallownet.engine.estimator import dense_rows
+from shallownet.engine.matrices import dense_rows
 from shallownet.engine.rows import Rows
 from shallownet.engine.sparse import Floats
 from shallownet.engine.tables import Table

@@ -9,7 +9,8 @@ from sklearn.base import ClassifierMixin
 
 from shallownet.engine import constraints as c
 from shallownet.engine.batches import is_stream
-from shallownet.engine.estimator import Estimator, refuse_non_finite, row_weights
+from shallownet.engine.estimator import Estimator
+from shallownet.engine.matrices import refuse_non_finite, row_weights
 from shallownet.engine.model import parameters
 from shallownet.engine.training import GradientModel, Trainer
 from shallownet.linear import labels
@@ -128,7 +129,8 @@ class LinearModel(GradientModel, Estimator):
             call = call._replace(X=rows, **dict(zip(("y", "sample_weight"), others, strict=False)))
         if call.y is None:
             raise ValueError(
-                f"{type(self).__name__} requires y to be passed, but the target y is None"
+                f"{type(self).__name__} requires y to be passed, but the target y is None. "
+                "Batches of (X, y) must come from an iterator, such as iter(batches)"
             )
         X = self._checked(call.X, reset=not resume)
         weights = row_weights(call.sample_weight, X.shape[0])
@@ -147,8 +149,12 @@ class LinearModel(GradientModel, Estimator):
         """What training continues from."""
         return Solution(self.weights_, np.atleast_1d(self.intercept_))
 
+    def _sums_of(self, solution: Solution, batch: Batch) -> tuple[Any, ...]:
+        """What `_attributes_of` needs of the rows. Those of several batches add up."""
+        return ()
+
     def _attributes_of(
-        self, solution: Solution, batch: Batch, earlier: dict[str, Any]
+        self, solution: Solution, batch: Batch, sums: Any, earlier: dict[str, Any]
     ) -> dict[str, Any]:
         return {"weights_": solution.weights, "intercept_": solution.intercepts}
 

@@ -65,12 +65,21 @@ class FisherDiscriminant(ClassNamePrefixFeaturesOutMixin, TransformerMixin, With
     def _solution(self) -> Solution:
         return Solution(*self.regression_)
 
+    def _sums_of(self, solution: Solution, batch: Batch) -> tuple[Any, ...]:
+        """Each class's weight and sum of scores, and the sum of the scores' outer products."""
+        scores, classes = (
+            batch.X @ solution.weights + solution.intercepts,
+            max(len(solution.intercepts), 2),
+        )
+        weighted = scores if batch.weights is None else scores * batch.weights[:, None]
+        sums = np.column_stack([np.bincount(batch.y, column, classes) for column in weighted.T])
+        return np.bincount(batch.y, batch.weights, classes).astype(float), sums, weighted.T @ scores
+
     def _attributes_of(
-        self, solution: Solution, batch: Batch, earlier: dict[str, Any]
+        self, solution: Solution, batch: Batch, sums: Any, earlier: dict[str, Any]
     ) -> dict[str, Any]:
         W, b = solution
-        scores = batch.X @ W + b
-        counts, sums, products = _class_sums(scores, batch, max(len(b), 2))
+        counts, sums, products = sums
         totals = counts
         if "class_moments_" in earlier:
             # The weights have moved since, so earlier scores count for less as they age.
@@ -109,13 +118,6 @@ class FisherDiscriminant(ClassNamePrefixFeaturesOutMixin, TransformerMixin, With
             "offsets_": offsets,
             "class_moments_": (totals, counts, sums, products),
         }
-
-
-def _class_sums(scores: Doubles, batch: Batch, classes: int) -> tuple[Any, Any, Any]:
-    """Each class's weight and sum of scores, and the sum of the scores' outer products."""
-    weighted = scores if batch.weights is None else scores * batch.weights[:, None]
-    sums = np.column_stack([np.bincount(batch.y, column, classes) for column in weighted.T])
-    return np.bincount(batch.y, batch.weights, classes).astype(float), sums, weighted.T @ scores
 
 
 def _discriminant_axes(within: Doubles, total: Doubles, size: int, least: float) -> Doubles:

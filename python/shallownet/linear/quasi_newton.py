@@ -4,12 +4,13 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy import optimize
+from scipy import optimize, sparse
 
 from shallownet import _core
-from shallownet.engine.estimator import refuse_non_finite
 from shallownet.engine.limits import check_bytes
+from shallownet.engine.matrices import refuse_non_finite
 from shallownet.engine.moments import Doubles
+from shallownet.engine.sparse import count_each
 from shallownet.engine.training import Epoch
 from shallownet.engine.transformer import row_slices, rows_at
 from shallownet.linear.problem import Problem, Solution
@@ -33,6 +34,13 @@ def is_small(problem: Problem) -> bool:
     )
 
 
+def _copy_on_disk(X: Any) -> Any:
+    if not sparse.issparse(X):
+        return spill.converted(X, np.float64)
+    arrays = spill.converted(X.data, np.float64), spill.converted(X.indices, X.indices.dtype)
+    return sparse.csr_array((*arrays, X.indptr.copy()), X.shape)
+
+
 class QuasiNewtonSolver:
     """It works on centred features, whitened or, with l1 or when they are many, only scaled.
 
@@ -52,17 +60,19 @@ class QuasiNewtonSolver:
         self._shares = (
             problem.weights.astype(np.float64) if len(problem.weights) else np.ones(n)
         ) / n
-        on_disk = not problem.is_sparse and spill.is_mapped(problem.X)
+        on_disk = spill.is_mapped(problem.X)
         check_bytes(32 * problem.cells * (not on_disk) + 400 * d * k, "L-BFGS")
-        X: Any = spill.converted(problem.X, np.float64) if on_disk else problem.X.astype(np.float64)
+        X: Any = _copy_on_disk(problem.X) if on_disk else problem.X.astype(np.float64)
         with np.errstate(over="ignore", invalid="ignore"):
             self._centre = self._shares @ X * problem.fit_intercept
             # What sparse rows cannot lose of the centre, the products subtract.
             self._left = np.zeros(d)
             if problem.is_sparse:
                 X.sum_duplicates()
-                self._left = self._centre * (np.bincount(X.indices, minlength=d) < n)
-                X.data -= (self._centre - self._left)[X.indices]
+                self._left = self._centre * (count_each(X.indices, d) < n)
+                stored = self._centre - self._left
+                for piece in spill.pieces(X.nnz if stored.any() else 0):
+                    X.data[piece] -= stored[X.indices[piece]]
             else:
                 X -= self._centre
             self._X, self._XT = X, X.T
@@ -134,7 +144,7 @@ class QuasiNewtonSolver:
         self._intercept_scale = problem.fit_intercept / math.sqrt(curvature)
         self._whitened = not problem.l1 and d <= _MOST_WHITENED_FEATURES
         products: Any = 0
-        for part in [slice(0, len(shares))] if problem.is_sparse else row_slices(*X.shape):
+        for part in row_slices(len(shares), problem.cells // len(shares) + 1):
             rows, column = rows_at(X, part), shares[part, None]
             weighted = rows.multiply(column) if problem.is_sparse else rows * column
             if self._whitened:

@@ -55,7 +55,7 @@ class LinearRegression(MultiOutputMixin, RegressorMixin, LinearModel):  # type: 
         return y, weights, Targets(SQUARED, columns, columns.shape[1])
 
     def _attributes_of(
-        self, solution: Solution, batch: Batch, earlier: dict[str, Any]
+        self, solution: Solution, batch: Batch, sums: Any, earlier: dict[str, Any]
     ) -> dict[str, Any]:
         weights, intercepts = solution
         return {

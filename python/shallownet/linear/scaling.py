@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from shallownet.engine.estimator import Matrix
+from shallownet.engine.matrices import Matrix
 from shallownet.engine.moments import LARGEST_FEATURE, Doubles, Moments
 
 

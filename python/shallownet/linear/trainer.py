@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
 
-from shallownet.engine.estimator import without_repeats
+from shallownet.engine.matrices import without_repeats
 from shallownet.engine.moments import Moments
 from shallownet.engine.sparse import NO_FLOATS
 from shallownet.engine.threads import count_threads, parallel
@@ -89,9 +89,9 @@ class LinearTrainer:
         )
         if last and not (self.converged or chose_to_stop):
             warn_unconverged(self._epochs)
-        return (
-            self._settled | stop | self._model._attributes_of(solution, self._batch, self._earlier)
-        )
+        model, batch = self._model, self._batch
+        own = model._attributes_of(solution, batch, model._sums_of(solution, batch), self._earlier)
+        return self._settled | stop | own
 
     def _choose_solver(
         self, start: Solution | None

@@ -14,7 +14,7 @@ from shallownet.engine.model import parameters
 from shallownet.engine.rows import Rows
 from shallownet.engine.sparse import Floats, Indices, SparseRows
 from shallownet.engine.tables import Table, check_memory
-from shallownet.engine.training import Epoch, Trainer, falling_rates
+from shallownet.engine.training import Epoch, Trainer, falling_rates, next_seed
 from shallownet.layers import network
 from shallownet.layers.network import Layer, Network
 from shallownet.recommenders.factors import Factors
@@ -184,7 +184,7 @@ class _DeepTrainer(FactorTrainer):
         )
         for table, counts in ((state.users, self._user_counts), (state.items, self._item_counts)):
             spread = _SPREAD / math.sqrt(table.weights.shape[1])
-            _core.fill_uniform(table.weights, spread, self._next_seed(), self._parallel)
+            _core.fill_uniform(table.weights, spread, next_seed(self._random), self._parallel)
             table.weights[counts == 0] = 0
         if job.resume:
             for array, fitted, scale in (

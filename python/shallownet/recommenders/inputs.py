@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from shallownet.engine.sparse import Entries, SparseRows
+from shallownet.engine.sparse import Entries, SparseRows, is_sparse
 from shallownet.engine.threads import run_interruptibly
-from shallownet.interactions.arrays import check_values, is_sparse
+from shallownet.interactions.arrays import check_values
 from shallownet.interactions.ids import Coded, Ids, encode_query
 from shallownet.interactions.interactions import Interactions, as_interactions
 from shallownet.vectors.keys import Key

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from shallownet.engine.sparse import SparseRows, count_each
 from shallownet.engine.tables import RowOrder, check_memory
 from shallownet.engine.threads import count_threads, parallel
+from shallownet.engine.training import has_blown_up, next_seed
 from shallownet.interactions.ids import Ids
 from shallownet.interactions.interactions import Interactions
 from shallownet.recommenders.evaluation import ERRORS, evaluate
@@ -15,8 +16,6 @@ from shallownet.recommenders.factors import ITEMS, USERS, FactorTable, Form
 
 if TYPE_CHECKING:
     from shallownet.recommenders.base import Recommender
-
-_LARGEST_SOUND_LOSS = 3  # as a multiple of the untrained model's
 
 
 class Job(NamedTuple):
@@ -58,8 +57,7 @@ class FactorTrainer:
         check_memory(2 * (len(job.user_ids) + len(job.item_ids)), int(model.dim))
 
     def diverged(self, loss: float, shown: bool) -> bool:
-        # A trained model may start out much worse than an untrained one on new data.
-        if not self._job.resume and loss > _LARGEST_SOUND_LOSS * self._untrained_loss:
+        if has_blown_up(loss, self._untrained_loss, self._job.resume):
             return True
         suspect = shown or loss > self._untrained_loss
         return suspect and not self._largest_weight() < self._largest_sound_weight
@@ -67,9 +65,6 @@ class FactorTrainer:
     def _largest_weight(self) -> float:
         """NaN if there is one."""
         return float(np.max([table.largest_magnitude() for table in (self._users, self._items)]))
-
-    def _next_seed(self) -> int:
-        return int(self._random.integers(2**63))
 
     def validation_score(self) -> float:
         assert self._job.held_out is not None
@@ -99,7 +94,7 @@ class FactorTrainer:
         self._users = FactorTable(USERS, users, form, self._parallel)
         self._items = FactorTable(ITEMS, items, form, self._parallel)
         for table, counts in ((self._users, self._user_counts), (self._items, self._item_counts)):
-            table.start_at_random(spread, self._next_seed(), counts > 0)
+            table.start_at_random(spread, next_seed(self._random), counts > 0)
         if self._job.resume:
             self._users.start_from(self._model._user_side())
             self._items.start_from(self._model._item_side())

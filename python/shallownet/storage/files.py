@@ -83,6 +83,17 @@ def check_writable(path: FilePath) -> None:
     _folder_beside(path).cleanup()
 
 
+def remove_drafts(path: FilePath) -> None:
+    """Those that a killed process has left of this file."""
+    target = Path(path).resolve()
+    for folder in target.parent.glob(f"{_draft_prefix(target)}*"):
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _draft_prefix(target: Path) -> str:
+    return f".shallownet-{zlib.crc32(os.fsencode(target.name)):08x}-"
+
+
 def _folder_beside(path: FilePath) -> tempfile.TemporaryDirectory[str]:
     target = Path(path).resolve()
     if not target.parent.is_dir():
@@ -91,7 +102,7 @@ def _folder_beside(path: FilePath) -> tempfile.TemporaryDirectory[str]:
         raise OSError(f"cannot write {path}: it is not a regular file")
     try:
         return tempfile.TemporaryDirectory(
-            prefix=".shallownet-", dir=target.parent, ignore_cleanup_errors=True
+            prefix=_draft_prefix(target), dir=target.parent, ignore_cleanup_errors=True
         )
     except OSError as error:
         raise type(error)(f"cannot write {path}: {error.strerror}") from None

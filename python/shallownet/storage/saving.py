@@ -61,7 +61,9 @@ def load(path: FilePath, *, mmap: bool = False) -> Any:
     """
     value = read_value(path, mmap)
     if isinstance(value, dict) and CHECKPOINT in value:
-        raise ValueError(f"{path} is a checkpoint, not a model: resume with fit(..., checkpoint=)")
+        raise ValueError(
+            f"{path} is a checkpoint, not a model: train again with checkpoint= to resume"
+        )
     if not isinstance(value, Saveable):
         raise ValueError(f"{path} is not a saved shallownet model")
     return value

@@ -4,8 +4,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, eigsh
 
-from shallownet.engine.estimator import dense_rows
 from shallownet.engine.limits import check_bytes
+from shallownet.engine.matrices import dense_rows
 from shallownet.engine.moments import Doubles
 from shallownet.engine.threads import run_interruptibly
 from shallownet.engine.transformer import row_slices

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from shallownet import _core
-from shallownet.engine.estimator import Matrix
+from shallownet.engine.matrices import Matrix
 from shallownet.engine.moments import Doubles, Moments, unit_scale
 from shallownet.engine.rows import Rows, float_type
 from shallownet.engine.sparse import NO_FLOATS, Floats

@@ -12,6 +12,7 @@ from shallownet.engine.rows import Rows
 from shallownet.engine.sparse import Floats
 from shallownet.engine.tables import Table
 from shallownet.engine.threads import run_interruptibly
+from shallownet.engine.training import next_seed
 
 Term = tuple[Table, NDArray[Any]]  # a table times a matrix, or times a diagonal given as a vector
 
@@ -27,7 +28,7 @@ class Tall:
 
     def random(self, rows: int, columns: int) -> Table:
         table = Table(rows, columns)
-        _core.fill_uniform(table.weights, 1, int(self._random.integers(2**63)), self.parallel)
+        _core.fill_uniform(table.weights, 1, next_seed(self._random), self.parallel)
         return table
 
     def gram(self, left: Table, right: Table | None = None) -> Doubles:

@@ -12,11 +12,15 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from shallownet.engine.threads import count_threads
+from shallownet.storage.spill import pieces
 from shallownet.tabular.layout import Layout
 
-_ROWS_AT_ONCE = 1 << 18
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(\.\d{3})+")
 _ANY_SEPARATOR = b"\x1f"  # stands in for one that Arrow does not take
+
+
+class AmbiguousMarkError(ValueError):
+    pass
 
 
 class NotANumberError(ValueError):
@@ -36,6 +40,7 @@ def parse_cells(
 ) -> dict[str, Any]:
     """The wanted columns as trimmed strings."""
     separator = layout.separator.encode()
+    _refuse_open_quote(content, separator)
     if separator == b" ":
         content, skip = _single_spaces(content[skip:]), 0
     elif len(separator) > 1:
@@ -75,6 +80,14 @@ def parse_cells(
     return cells
 
 
+def _refuse_open_quote(content: bytes, separator: bytes) -> None:
+    """Arrow would take the rest of the file for one cell."""
+    last = content.rfind(b'"')
+    opens_a_cell = last > 0 and content.endswith(separator, 0, last)
+    if opens_a_cell and content.count(b'"') % 2 and b"\n" in content[last:].rstrip():
+        raise ValueError(f"the quote before {content[last + 1 : last + 30]!r} is never closed")
+
+
 def without_empty_rows(cells: dict[str, Any]) -> dict[str, Any]:
     empty = None
     for column in cells.values():
@@ -103,10 +116,9 @@ def as_ids(cells: Any) -> Any:
         except pa.ArrowInvalid:
             continue
         # In pieces, as all of it as text again would double the memory.
-        pieces = (
-            slice(first, first + _ROWS_AT_ONCE) for first in range(0, len(cells), _ROWS_AT_ONCE)
-        )
-        if all(integers[piece].cast(digits.type).equals(digits[piece]) for piece in pieces):
+        if all(
+            integers[piece].cast(digits.type).equals(digits[piece]) for piece in pieces(len(cells))
+        ):
             return integers
     return cells
 
@@ -137,7 +149,7 @@ def as_numbers(cells: Any, decimal: str | None, semicolons: bool) -> Any:
         marked = cells.filter(pc.match_substring(cells, mark))
         if len(marked) and not decimal:
             if _all_match(marked, rf"^[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}(\D|$)"):
-                raise ValueError(
+                raise AmbiguousMarkError(
                     f"the {mark!r} in the value {marked[0].as_py()!r} may mark decimals or "
                     "thousands: pass decimal=',' or decimal='.'"
                 )
@@ -146,8 +158,10 @@ def as_numbers(cells: Any, decimal: str | None, semicolons: bool) -> Any:
         if decimal != "," or not pc.any(pc.match_substring(cells, ".")).as_py():
             return pc.replace_substring(cells, decimal or ".", ".").cast(pa.float64()).to_numpy()
     thousands = re.escape("." if decimal == "," else ",")
-    grouped = pc.match_substring_regex(cells, rf"^[-+]?\d{{1,3}}({thousands}\d{{3}})+(\D|$)")
+    grouped = pc.match_substring_regex(cells, rf"^[-+]?[1-9]\d{{0,2}}({thousands}\d{{3}})+(\D|$)")
     plain = pc.if_else(grouped, pc.replace_substring_regex(cells, thousands, ""), cells)
+    if decimal == ",":  # a point that is left marks neither
+        plain = pc.replace_substring(plain, ".", "?")
     for pattern, replacement in (
         (",", "." if decimal == "," else ","),
         ("(?i)^true$", "1"),

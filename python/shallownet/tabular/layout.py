@@ -13,13 +13,15 @@ Separator = Annotated[
 ]
 Decimal = Annotated[Literal[".", ","] | None, c.one_of(".", ","), c.NONE]
 
+BLANKS = ("", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none")  # among numbers
+
 _SAMPLE_BYTES = 1 << 15
 _LONGEST_TITLE = 10  # in lines
 # In order of preference. " " stands for any run of spaces and tabs.
 _SEPARATORS = ("::", "\t", ";", ",", "|", " ")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
-_NO_NUMBER = re.compile(r"(?i)n/?a|nan|null|none|[-+]?inf(inity)?|#\S+[!?]|#n/a")
+_NO_NUMBER = re.compile("|".join([r"(?i)[-+]?inf(inity)?|#\S+[!?]", *map(re.escape, BLANKS[1:])]))
 
 
 class Layout(NamedTuple):
@@ -54,7 +56,7 @@ def detect_layout(
     if not any(map(str.strip, lines)):
         raise ValueError("it is empty")
     tables = {each: _split(lines, each) for each in ([separator] if separator else _SEPARATORS)}
-    fit = {each: _usual_width(rows) for each, rows in tables.items()}
+    fit = {each: _usual_width(rows, 2 if naming else 1) for each, rows in tables.items()}
     most = max(count for _, count in fit.values())
     if most == 0 and naming is not None:
         found = next(line for line in lines if line.strip())
@@ -69,8 +71,11 @@ def detect_layout(
         rows = _split(lines, separator)
 
     def is_full(row: list[str]) -> bool:
-        unnamed_index = naming is None and row[:1] == [""]
-        return len(row) == width and _filled(row) >= max(min(width - unnamed_index, 2), 1)
+        if len(row) != width or not _filled(row):
+            return False
+        # A lone cell is a title, unless it is a number, or all there is beside pandas's index.
+        lone_fits = width - (row[0] == "") == 1 or any(map(_NUMBER.fullmatch, row))
+        return _filled(row) >= 2 or (naming is None and lone_fits)
 
     full = [at for at, row in enumerate(rows) if is_full(row)]
     if not full:
@@ -81,7 +86,8 @@ def detect_layout(
     below = [rows[at] for at in full if at > first]
     for at, row in enumerate(rows[:first]):
         is_row = _filled(row) >= (1 if len(row) == width else 2)
-        if is_row and _is_data(row, rows[first], below):
+        is_short_header = naming is None and _filled(row) >= max(width - 1, 3)
+        if is_short_header or (is_row and _is_data(row, rows[first], below)):
             raise ValueError(
                 f"line {at + 1} does not match the columns of the lines below it: give every "
                 "line the same ones"
@@ -124,9 +130,9 @@ def _filled(row: list[str]) -> int:
     return 0 if row and row[0].startswith(("# ", "% ", "%%")) else sum(map(bool, row))
 
 
-def _usual_width(rows: list[list[str]]) -> tuple[int, int]:
+def _usual_width(rows: list[list[str]], fewest: int) -> tuple[int, int]:
     """The commonest number of cells in a row that could be an entry, and how many rows have it."""
-    widths = Counter(len(row) for row in reversed(rows) if _filled(row) >= 2)
+    widths = Counter(len(row) for row in reversed(rows) if len(row) > 1 and _filled(row) >= fewest)
     return widths.most_common(1)[0] if widths else (0, 0)
 
 
@@ -170,10 +176,20 @@ def _is_header(row: list[str], below: list[list[str]], naming: Naming) -> bool:
 def _names_features(row: list[str], below: list[list[str]]) -> bool:
     if len(row) > 2 and row[:-1] == list(map(str, range(len(row) - 1))):
         return not any(other[:-1] == row[:-1] for other in below)  # as pandas names them
+    if _has_years(row) and not any(map(_has_years, below)):
+        return True
     words = [at for at, cell in enumerate(row) if cell and _kind_of_cell(cell) == "text"]
-    words = [at for at in words if not _NO_NUMBER.fullmatch(row[at]) and row[at] != "?"]
+    words = [at for at in words if not _NO_NUMBER.fullmatch(row[at])]
     for at in words:
         if 2 * sum(_kind_of_cell(other[at]) != "text" for other in below) > len(below):
             return True
     recurs = any(row[at] == other[at] for at in words for other in below)
     return len(words) >= len(row) - (row[0] == "") and not recurs
+
+
+def _has_years(row: list[str]) -> bool:
+    """Whether its numbers are consecutive years."""
+    years = [cell for cell in row if _NUMBER.fullmatch(cell)]
+    if len(years) < 2 or not re.fullmatch(r"(19|20)\d\d", years[0]):
+        return False
+    return years == [str(int(years[0]) + step) for step in range(len(years))]

@@ -15,7 +15,7 @@ from sklearn.base import is_classifier
 from shallownet.engine import constraints as c
 from shallownet.engine.estimator import Estimator
 from shallownet.engine.model import Model, parameters
-from shallownet.tabular.cells import as_ids
+from shallownet.tabular.cells import as_ids, plain_numbers
 from shallownet.tabular.features import Feature, feature_matrix
 from shallownet.tabular.layout import Decimal, Separator
 from shallownet.tabular.roles import Choice, is_id_name, is_unnamed, position_of
@@ -103,6 +103,7 @@ class TableModel(Model):
         it goes to the estimator's `fit`."""
         self._check_params()
         with self._restored_on_error():
+            self._set_fitted_attributes({})
             raw = self._raw(table)
             X = self._choose_features(raw)
             y = self._targets(raw)
@@ -124,6 +125,10 @@ class TableModel(Model):
         found = raw.columns({places[each.name]: each.categories is not None for each in features})
         X = feature_matrix(features, {name: found[raw.names[at]] for name, at in places.items()})
         return X, self._targets(raw, fitted=True) if with_target else None
+
+    def columns_of(self, table: Any, names: Columns) -> dict[str, NDArray[Any]]:
+        """Some columns as text, with a cell for each row that `predict` answers."""
+        return self._raw(table).texts(names)
 
     def predict(self, table: Any) -> Any:
         """The estimator's, for each row."""
@@ -150,7 +155,17 @@ class TableModel(Model):
         with blaming(table) if is_path else nullcontext():
             if is_path:
                 form = TextFormat(self.separator, self.header, self.decimal, self.encoding)
-                return read_raw(table, form)
+                raw = read_raw(table, form)
+                # Names that look like data are known from training.
+                known = set(vars(self).get("columns_", ())) - {vars(self).get("target_")}
+                if (
+                    self.header is None
+                    and not raw.has_header
+                    and known
+                    and known <= set(raw.first_row)
+                ):
+                    return read_raw(table, form._replace(header=True))
+                return raw
             if not hasattr(table, "columns"):
                 raise TypeError(f"a table is a path or a data frame; got {type(table).__name__}")
             return RawTable(narwhals.from_native(table, eager_only=True).to_arrow())
@@ -178,7 +193,10 @@ class TableModel(Model):
         self.unused_ = [name for name, feature in features.items() if feature is None]
         used = sorted(filter(None, features.values()), key=lambda each: each.categories is not None)
         if not used:
-            raise ValueError("no column holds numbers, or text that repeats, to learn from")
+            raise ValueError(
+                "no column holds numbers or categories to learn from. Free text needs word vectors "
+                "first: see docs/vectors.md"
+            )
         self.features_ = [list(feature) for feature in used]
         return feature_matrix(used, columns)
 
@@ -207,13 +225,21 @@ class TableModel(Model):
         blank = pc.equal(column, "").to_numpy() if classifies else ~np.isfinite(column)
         if blank.any():
             raise ValueError(f"row {blank.argmax() + 1} of the data has no {self.target_!r}")
-        if classifies and not (fitted and self.estimator_.classes_.dtype == object):
-            column = as_ids(column)
-        return np.asarray(column)
+        if not classifies or (fitted and self.estimator_.classes_.dtype == object):
+            return np.asarray(column)
+        if set((lower := pc.ascii_lower(column)).unique().to_pylist()) <= {"true", "false"}:
+            return np.asarray(pc.equal(lower, "true"))
+        labels = np.asarray(as_ids(column))
+        many = not fitted and len(column.unique()) > max(len(labels) / 10, 100)
+        if many and plain_numbers(column, ".", False) is not None:
+            raise ValueError(f"{self.target_!r} holds amounts, not classes: use LinearRegression")
+        return labels
 
 
 def _numbers_rows(name: str, column: Any) -> bool:
     """Whether a column is an index, which would tell a model the rows' order."""
+    if name.startswith("__index_level_"):
+        return True
     named_so = is_unnamed(name) or (is_id_name(name) and "id" in name.lower()) or name == "index"
     if not (named_so and isinstance(column, np.ndarray)):
         return False

@@ -100,9 +100,10 @@ def assign_roles(
             if others:
                 taken[role] = (likeliest or others)[0]
     if not {"user", "item"} <= taken.keys():
+        remedy = f"name them with {user}= and {item}=, in {naming.readers}"
         raise ValueError(
-            f"cannot tell the {user} and {item} columns among {list(names)}: name them with "
-            f"{user}= and {item}=, in {naming.readers}"
+            f"cannot tell the {user} and {item} columns among {list(names)}"
+            + f": {remedy}" * user.isidentifier()
         )
 
     kinds = {at: kind_of(at) for at in free() if not is_id_name(names[at])}
@@ -136,4 +137,6 @@ def position_of(names: Sequence[object], role: str, choice: Choice) -> int:
                 return found[0]
     elif choice is not None and c.integer(0, len(names) - 1).accepts(choice):
         return int(choice)
+    elif choice is not None and str(choice) in names:
+        return names.index(str(choice))
     raise ValueError(f"{role}={choice!r} is not the name or position of a column of {list(names)}")

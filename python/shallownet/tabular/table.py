@@ -2,23 +2,23 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from shallownet.engine import constraints as c
 from shallownet.engine.threads import run_interruptibly
 from shallownet.storage.files import FilePath, plain_suffix
 from shallownet.tabular import cells as text_cells
-from shallownet.tabular.layout import Decimal, Layout, Separator, detect_layout
+from shallownet.tabular.layout import BLANKS, Decimal, Layout, Separator, detect_layout
 from shallownet.tabular.roles import position_of
 from shallownet.tabular.sources import TextFormat, blaming, pieces_of
 
-_MISSING = ["", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none"]
-_DRESS = r"[$€£¥'\s\x{a0}\x{202f}]"  # what a spreadsheet shows around and between the digits
+_GAP = r"[\s\x{a0}\x{202f}]"
 _NEGATIVE = r"^\((.*)\)$|^\x{2212}(.*)$|^(.*)-$"
 _FRACTION = re.compile(r"[-+]?\d*([.,])(\d{1,2}|\d{4,})")
 
@@ -49,9 +49,10 @@ class RawTable:
 
     def __init__(self, table: Any, layout: Layout | None = None, decimal: Any = None) -> None:
         self._table, self._layout = table, layout
-        self._decimal = decimal or (layout and _decimal_mark(layout))
+        self._decimal = decimal
         self.names: list[str] = table.column_names
         self.has_header = layout is None or isinstance(layout.names[0], str)
+        self.first_row = [] if layout is None else layout.sample[0]
         if not table.num_rows:
             raise ValueError("the table is empty")
 
@@ -62,6 +63,10 @@ class RawTable:
             lambda: text_cells.for_each(list(wanted), lambda n: self._column(n, wanted[n])),
             cells=self._table.num_rows * len(wanted),
         )
+
+    def texts(self, names: Iterable[str | int]) -> dict[str, NDArray[Any]]:
+        found = self.columns({position_of(self.names, "column", name): True for name in names})
+        return {name: np.asarray(column) for name, column in found.items()}
 
     def _column(self, name: str, is_text: bool | None) -> Any:
         column = self._table[name]
@@ -87,18 +92,24 @@ class RawTable:
         semicolons = self._layout is not None and self._layout.separator == ";"
         if (plain := text_cells.plain_numbers(cells, self._decimal, semicolons)) is not None:
             return plain
-        present = ~pc.is_in(pc.ascii_lower(cells), pa.array(_MISSING, cells.type)).to_numpy()
+        present = ~pc.is_in(pc.ascii_lower(cells), pa.array(BLANKS, cells.type)).to_numpy()
         given = cells.filter(present)
         numbers = np.full(len(cells), np.nan)
         if not len(given):
             return numbers
-        bare = pc.replace_substring_regex(given, f"{_DRESS}|%$", "")
+        bare = pc.replace_substring_regex(given, f"{_GAP}*([$€£¥]|%$){_GAP}*", "")
+        for _ in range(2):  # matches cannot overlap
+            bare = pc.replace_substring_regex(bare, rf"(\d)(?:'|{_GAP})(\d{{3}})\b", r"\1\2")
         bare = pc.replace_substring_regex(bare, _NEGATIVE, r"-\1\2\3")
         try:
-            numbers[present] = text_cells.as_numbers(bare, self._decimal, semicolons)
+            numbers[present] = self._parsed(bare, semicolons)
         except text_cells.NotANumberError as error:
             if error.share <= 0.5 and not demanded:
                 return None
+            if not error.share:
+                raise ValueError(
+                    f"the column {name!r} must hold numbers, but has {given[0].as_py()!r}"
+                ) from None
             raise ValueError(
                 f"the column {name!r} holds numbers, but row {present.nonzero()[0][error.row] + 1} "
                 f"of the data has {given[error.row].as_py()!r}. Correct it"
@@ -106,6 +117,14 @@ class RawTable:
             ) from None
         numbers[present] /= np.where(pc.ends_with(given, "%").to_numpy(), 100, 1)
         return numbers
+
+    def _parsed(self, cells: Any, semicolons: bool) -> Any:
+        try:
+            return text_cells.as_numbers(cells, self._decimal, semicolons)
+        except text_cells.AmbiguousMarkError:
+            if self._layout is None or not (mark := _decimal_mark(self._layout)):
+                raise
+            return text_cells.as_numbers(cells, mark, semicolons)
 
 
 def read_raw(path: FilePath, form: TextFormat) -> RawTable:
@@ -130,7 +149,13 @@ def _read_raw(path: FilePath, form: TextFormat) -> RawTable:
 
 
 def _decimal_mark(layout: Layout) -> str | None:
-    """A cell that leaves no doubt settles it for all the columns."""
-    found = (_FRACTION.fullmatch(cell) for row in layout.sample for cell in row)
+    """By the cells that leave no doubt, among all the columns of numbers."""
+    numeric = [at for at in range(len(layout.names)) if _has_only_numbers(layout, at)]
+    found = (_FRACTION.fullmatch(row[at]) for row in layout.sample for at in numeric)
     marks = {match[1] for match in found if match}
     return marks.pop() if len(marks) == 1 else None
+
+
+def _has_only_numbers(layout: Layout, column: int) -> bool:
+    cells = (row[column] for row in layout.sample)
+    return not any(cell.lower() not in BLANKS and any(map(str.isalpha, cell)) for cell in cells)

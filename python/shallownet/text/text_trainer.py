@@ -26,7 +26,9 @@ class Pretrained(NamedTuple):
 
 
 class TextTrainer(WindowTrainer):
+    given = "_sequences", "_pretrained"
     unit = "words"
+    _pretrained: tuple[Any, ...] = ()
 
     def __init__(
         self,
@@ -74,6 +76,7 @@ class TextTrainer(WindowTrainer):
         )
         self._frozen_words[rows != NO_ROW] = frozen
         self._resumed = True
+        self._pretrained = vectors.matrix, rows, self._frozen_words
 
     def _allow_for_long_vectors(self) -> None:
         """A step moves a score by the rate times the input's squared length."""

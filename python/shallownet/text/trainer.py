@@ -11,7 +11,7 @@ from shallownet.engine.errors import check_unchanged
 from shallownet.engine.sharing import share_dense_updates, share_sparse_updates
 from shallownet.engine.tables import RowOrder, Table, check_memory
 from shallownet.engine.threads import count_threads, parallel
-from shallownet.engine.training import Epoch
+from shallownet.engine.training import Epoch, has_blown_up
 from shallownet.text.rates import Draws, auto_learning_rate, chance_alike
 from shallownet.text.vocabulary import NO_ROW, Vocabulary
 from shallownet.text.window_model import WindowModel
@@ -26,7 +26,6 @@ _MAX_SHARING_INPUTS = 10
 
 # Trained weights stay below 10 on prose, and near 100 in long CBOW runs on repetitive data.
 _LARGEST_SOUND_WEIGHT = 1000
-_LARGEST_SOUND_LOSS = 3  # as a multiple of the untrained model's
 
 
 class Sequences(NamedTuple):
@@ -57,7 +56,7 @@ class WindowStep(NamedTuple):
 class WindowTrainer:
     """A subclass sets `_sequences` and the rate, and supplies `validation_score`."""
 
-    given = ("_sequences",)
+    given: tuple[str, ...] = ("_sequences",)
     changing = "_input", "_output"
     converged = False
     auto_learning_rate: float
@@ -134,8 +133,7 @@ class WindowTrainer:
             if self._negatives
             else math.log(len(self._noise) + 1)
         )
-        # A trained model may start out much worse than that on new text.
-        if not self._resumed and loss > _LARGEST_SOUND_LOSS * untrained_loss:
+        if has_blown_up(loss, untrained_loss, self._resumed):
             return True
         return not all(
             _core.largest_magnitude(table.weights, self._parallel) < self._largest_sound_weight

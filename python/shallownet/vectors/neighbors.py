@@ -12,12 +12,12 @@ from shallownet.engine import constraints as c
 from shallownet.engine.sparse import Floats, Indices, SparseRows
 from shallownet.interactions.arrays import FrameLibrary, make_frame
 from shallownet.interactions.ids import id_array
+from shallownet.storage.spill import pieces
 from shallownet.vectors.keys import Key
 from shallownet.vectors.search import Lists, check_lists
 
 Metric = Annotated[Literal["cosine", "dot", "euclidean"], c.one_of("cosine", "dot", "euclidean")]
 
-_CELLS_AT_ONCE = 1 << 18
 _LARGEST = 1e16  # products stay within float32
 
 
@@ -72,9 +72,8 @@ def search(
 def _with_distances(lists: Lists, matrix: Floats, queries: NDArray[Any]) -> Lists:
     """From the differences, so that equal vectors are at 0."""
     owners = np.repeat(np.arange(len(queries)), lists.lengths)
-    distances, step = lists.scores, _CELLS_AT_ONCE // matrix.shape[1] + 1
-    for first in range(0, len(owners), step):
-        part = slice(first, first + step)
+    distances = lists.scores
+    for part in pieces(len(owners), matrix.shape[1]):
         gaps = np.subtract(matrix[lists.rows[part]], queries[owners[part]], dtype=np.float64)
         distances[part] = np.sqrt(np.einsum("ij,ij->i", gaps, gaps))
     order = np.lexsort((distances, owners))

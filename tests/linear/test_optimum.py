@@ -256,3 +256,21 @@ def test_very_wide_weights_are_shared_unless_seeded():
     np.testing.assert_array_equal(first.coef_, second.coef_)
     values = [value_of("logistic", X, y, m.weights_, m.intercept_, m.l2_) for m in (shared, first)]
     assert values[0] == pytest.approx(values[1], rel=0.01)
+
+
+@pytest.mark.parametrize("solver", ["auto", "sgd"])
+def test_one_hot_rows_end_near_the_optimum_with_any_seed(solver, monkeypatch):
+    """Their frequent features let the last steps' noise move every score."""
+    rng = np.random.default_rng(0)
+    columns = (6 * rng.random((8000, 12)) ** 3).astype(int) + 6 * np.arange(12)
+    X = sparse.csr_array((np.ones(columns.size), columns.ravel(), np.arange(8001) * 12))
+    y = X @ rng.normal(size=72) + rng.logistic(size=8000) > 0
+
+    def reached(model):
+        losses = np.logaddexp(0, -(2 * y - 1) * model.fit(X, y).decision_function(X))
+        return losses.mean() + np.square(model.coef_).sum() / 2 / len(y)
+
+    optimum = reached(sn.LogisticRegression())
+    monkeypatch.setattr("shallownet.linear.trainer.is_small", lambda problem: False)
+    for seed in range(8):
+        assert reached(sn.LogisticRegression(solver=solver, random_state=seed)) < 1.02 * optimum

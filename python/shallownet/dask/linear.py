@@ -43,10 +43,12 @@ class _Method(NamedTuple):
     scaling: Scaling
     plan: plans.Plan
 
-    def solver(self, problem: Problem, arrays: list[Any] | None) -> StochasticSolver:
+    def solver(self, problem: Problem, arrays: Any, last_round: Any) -> StochasticSolver:
         solver = StochasticSolver(problem, self.scaling, self.plan, None, tol=0)
         for name, array in zip(_AVERAGED, arrays or (), strict=False):
             getattr(solver.state, name)[:] = array
+        if last_round is not None:
+            solver.state.memory[:] = last_round[1]
         return solver
 
 
@@ -105,11 +107,14 @@ class ClusterLinear:
 
     def fitted_attributes(self, last: bool) -> dict[str, Any]:
         cluster = self._cluster
-        solution = partial(_solution, self._method, self._arrays)
-        each = cluster.gather(partial(_sums, cluster.model, solution), self._shares, pinned=True)
+        solve, first = partial(_solution, self._method, self._arrays), self._shares[:1]
+        solution = cluster.map(solve, first, self._rounds[:1], pinned=True)
+        each = cluster.gather(
+            partial(_sums, cluster.model), solution * len(self._shares), self._shares, pinned=True
+        )
         sums = [np.sum(parts, axis=0) for parts in zip(*each, strict=True)]
-        finish = partial(_attributes, cluster.model, solution, sums, self.epoch_size)
-        [attributes] = cluster.gather(finish, self._shares[:1], pinned=True)
+        finish = partial(_attributes, cluster.model, sums, self.epoch_size)
+        [attributes] = cluster.gather(finish, solution, first, pinned=True)
         epochs = len(self._objectives)
         if last and self._model.tol and not self.converged:
             warn_unconverged(epochs)
@@ -194,15 +199,13 @@ def _choose(model: Any, moments: Moments, share: _Share) -> tuple[_Method, int]:
         method = _Method(
             "sgd", scaling, plans.sgd_plan(problem, scaling, rate, None, threads, True)
         )
-    return method, method.solver(problem, None).auto_epochs
+    return method, method.solver(problem, None, None).auto_epochs
 
 
 def _train(method: _Method, arrays: Any, seed: int, share: _Share, before: Any) -> tuple[Any, Any]:
     """Returns what is to be averaged, and the remembered mistakes."""
     problem, plan = share.problem, method.plan
-    state = method.solver(problem, arrays).state
-    if before is not None:
-        state.memory[:] = before[1]
+    state = method.solver(problem, arrays, before).state
     sums = _core.train_linear(problem, state, plan, seed, parallel(plan.threads))
     return [
         *(getattr(state, name)[0] for name in _AVERAGED),
@@ -210,14 +213,14 @@ def _train(method: _Method, arrays: Any, seed: int, share: _Share, before: Any) 
     ], state.memory
 
 
-def _solution(method: _Method, arrays: Any, share: _Share) -> Solution:
-    return share.problem.for_user(method.solver(share.problem, arrays).solution())
+def _solution(method: _Method, arrays: Any, share: _Share, last_round: Any) -> Solution:
+    return share.problem.for_user(method.solver(share.problem, arrays, last_round).solution())
 
 
-def _sums(model: LinearModel, solution: Any, share: _Share) -> tuple[Any, ...]:
-    return model._sums_of(solution(share), share.batch)
+def _sums(model: LinearModel, solution: Solution, share: _Share) -> tuple[Any, ...]:
+    return model._sums_of(solution, share.batch)
 
 
-def _attributes(model: LinearModel, solution: Any, sums: Any, rows: int, share: _Share) -> Any:
+def _attributes(model: LinearModel, sums: Any, rows: int, solution: Solution, share: _Share) -> Any:
     others = {"n_samples_seen_": rows - len(share.batch.y)}
-    return share.attributes | model._attributes_of(solution(share), share.batch, sums, others)
+    return share.attributes | model._attributes_of(solution, share.batch, sums, others)

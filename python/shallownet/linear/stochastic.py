@@ -13,6 +13,7 @@ from shallownet.engine.sparse import NO_INDICES, Floats
 from shallownet.engine.tables import LINE_FLOATS, Table, padded_width
 from shallownet.engine.threads import parallel, run_interruptibly
 from shallownet.engine.training import Epoch
+from shallownet.linear.intercepts import intercept_shift
 from shallownet.linear.plans import Plan
 from shallownet.linear.problem import Problem, Solution
 from shallownet.linear.scaling import Scaling
@@ -124,7 +125,11 @@ class StochasticSolver:
             weights[np.abs(pulls) <= 0.98 * self.plan.l1 * factors] = 0
         if len(state.centre):
             intercepts -= np.einsum("j,jk->k", state.centre, weights, dtype=np.float64)
-        return Solution(weights, intercepts)
+        solution = Solution(weights, intercepts)
+        if self._problem.is_sparse and self._problem.fit_intercept and len(state.memory):
+            mean = state.intercepts[0, k : 2 * k]
+            intercepts += intercept_shift(self._problem, solution, state.memory, mean)
+        return solution
 
     def _by_feature(self, cells: Floats) -> Floats:
         """A view of one copy of the weights."""

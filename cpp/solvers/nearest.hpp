@@ -33,11 +33,17 @@ SN_INLINE Quad cosines(const float* const (&x)[4], const float* d, size_t size) 
     for (size_t at = 0; at < whole; at += kLanes) add(at, [](Vec part) { return part; });
     add(last, [&](Vec part) { return where(~first_lanes(whole - last), part); });
   }
-  const Quad square = sum_each(squares[0], squares[1], squares[2], squares[3]);
+  Quad dot = sum_each(dots[0], dots[1], dots[2], dots[3]);
+  Quad square = sum_each(squares[0], squares[1], squares[2], squares[3]);
+  for (size_t at = 0; size < kLanes && at < size; ++at) {
+    const Quad cells{x[0][at], x[1][at], x[2][at], x[3][at]};
+    dot += cells * d[at];
+    square += cells * cells;
+  }
   Quad roots;
   SN_UNROLL
   for (size_t i = 0; i < 4; ++i) roots[i] = __builtin_sqrtf(square[i]);
-  Quad result = sum_each(dots[0], dots[1], dots[2], dots[3]) / roots;
+  Quad result = dot / roots;
   for (size_t i = 0; i < 4; ++i) {
     if (!(square[i] > 1e-25f && square[i] < 1e35f)) [[unlikely]]
       result[i] = precise_cosine(x[i], d, size);

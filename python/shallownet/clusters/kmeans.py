@@ -8,15 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import ClusterMixin
-from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.utils import check_array
+from sklearn.utils.extmath import row_norms
 
 from shallownet.clusters.lloyd import Lloyd, Points
 from shallownet.clusters.seeding import first_centres
 from shallownet.engine import constraints as c
 from shallownet.engine.errors import check_unchanged
 from shallownet.engine.limits import check_bytes
-from shallownet.engine.matrices import Matrix, check_finite, row_weights
+from shallownet.engine.matrices import Matrix, refuse_non_finite, row_weights
 from shallownet.engine.model import parameters
 from shallownet.engine.moments import Doubles, Moments, unit_scale
 from shallownet.engine.origin import from_origin, middle_of, origin_for
@@ -24,8 +24,9 @@ from shallownet.engine.rows import Rows, float_type
 from shallownet.engine.sparse import NO_FLOATS, Indices
 from shallownet.engine.threads import count_threads, parallel
 from shallownet.engine.training import Epoch, IterativeModel, Trainer
-from shallownet.engine.transformer import Transformer, row_slices, rows_at
+from shallownet.engine.transformer import Transformer, rows_at
 from shallownet.storage.files import FilePath
+from shallownet.storage.spill import pieces
 
 _ARRAY = c.Constraint("an array of centres", lambda value: np.ndim(value) == 2)
 
@@ -122,10 +123,19 @@ class KMeans(ClusterMixin, Transformer, IterativeModel):  # type: ignore[misc]
         X, centres = self._rows(X), self.cluster_centers_
         distances = np.empty((X.shape[0], len(centres)), float_type(X))
         origin = origin_for(X, middle_of(centres), self._parallel())
-        for part in row_slices(X.shape[0], len(centres) + X.size // X.shape[0]):
+        shifted = centres - origin
+        columns, squares = (
+            np.ascontiguousarray(-2 * shifted.T),
+            np.einsum("ij,ij->i", shifted, shifted),
+        )
+        for part in pieces(X.shape[0], min(4 * (len(centres) + X.size // X.shape[0]), 1024)):
             rows = from_origin(rows_at(X, part), origin)
-            check_finite(rows)
-            distances[part] = euclidean_distances(rows, centres - origin)
+            if not np.isfinite(lengths := row_norms(rows, squared=True)).all():
+                refuse_non_finite(rows)
+            gaps = rows @ columns
+            gaps += squares
+            gaps += lengths[:, None]
+            np.sqrt(np.maximum(gaps, 0, out=gaps), out=distances[part], casting="same_kind")
         return distances
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from scipy.sparse.linalg import LinearOperator, eigsh
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import pairwise_kernels
 
@@ -19,19 +18,18 @@ from shallownet.engine.model import parameters
 from shallownet.engine.moments import Doubles
 from shallownet.engine.origin import middle_of
 from shallownet.engine.rows import Rows, float_type
-from shallownet.engine.threads import count_threads
 from shallownet.engine.training import seed_of
 from shallownet.engine.transformer import Transformer, row_slices, rows_at
 from shallownet.kernel import radial
 from shallownet.kernel.centres import choose_centres
-from shallownet.subspace.eigen import leading_eigh
+from shallownet.kernel.eigen import leading_pairs
 
 _KERNELS = "rbf", "linear", "poly", "cosine", "precomputed"
 _EXACT_ROWS = 2000
 _LANDMARKS = 512, 4096  # the first and the most of "auto"
 _ENOUGH = 0.99  # of the variance, which half of the landmarks must find
 _MOST_DENSE_FEATURES = 4096  # beyond, the landmarks of sparse rows stay sparse
-_DENSE_SOLVER = 1000  # rows; above it, ARPACK is faster
+_AFFORDABLE_ROWS = 12_000  # for the exact method, once landmarks have proved too few
 
 
 @parameters
@@ -108,9 +106,9 @@ class KernelPCA(Transformer):
             self.exact_ = self.kernel == "precomputed" or n <= most
             if k > n or (k > most and not (self.exact_ or isinstance(asked, str))):
                 raise ValueError(f"n_components={k} is more than n_samples={n} or the landmarks")
-            values, coefficients, mean = (
-                self._exactly(X, k) if self.exact_ else self._on_landmarks(X, k)
-            )
+            found = None if self.exact_ else self._on_landmarks(X, k)
+            self.exact_ = found is None
+            values, coefficients, mean = found or self._exactly(X, k)
             # A component without variance gives codes of zero.
             real = values > (1e-7 if self._in_singles else 1e-12) * max(values[0], 0)
             peaks = np.take_along_axis(coefficients, np.abs(coefficients).argmax(axis=0)[None], 0)
@@ -187,32 +185,17 @@ class KernelPCA(Transformer):
             for part in row_slices(n, n):
                 K[part] = self._matrix(rows_at(X, part))
         mean = np.asarray(K.mean(axis=0, dtype=np.float64)).ravel()
-        if n <= max(_DENSE_SOLVER, 10 * k):
-            centred = dense_rows(K, slice(None)) - mean - mean[:, None] + mean.mean()
-            values, vectors = leading_eigh(centred, k, count_threads(self.n_threads), singles=False)
-        else:
-
-            def multiply(v: Doubles) -> Doubles:
-                product = K @ (v - v.mean()).astype(float_type(K))
-                return np.asarray(product - product.mean(), np.float64)
-
-            start = np.random.default_rng(0).normal(size=n)
-            operator = LinearOperator((n, n), multiply, dtype=np.float64)
-            values, vectors = np.zeros(k), np.zeros((n, k))
-            if multiply(start).any():
-                values, vectors = eigsh(operator, k, which="LA", v0=start, tol=1e-10)
-            values, vectors = values[::-1], vectors[:, ::-1]
+        values, vectors = leading_pairs(K, k, self.n_threads, mean)
         # Below this, an eigenvalue is the rounding of the centring.
         values = np.where(values > 1e-14 * n * np.abs(mean).max(), values, 0)
         return values, (vectors - vectors.mean(axis=0)) / np.sqrt(np.where(values, values, 1)), mean
 
-    def _on_landmarks(self, X: Matrix, k: int) -> tuple[Doubles, Doubles, Doubles]:
+    def _on_landmarks(self, X: Matrix, k: int) -> tuple[Doubles, Doubles, Doubles] | None:
         """PCA of Nystrom features. Those of half the landmarks are the leading half, so comparing
-        the two tells whether more would gain anything."""
+        the two tells whether more would gain anything. None if the exact method is the faster."""
         n, automatic = X.shape[0], isinstance(self.landmarks, str)
         m = min(max(_LANDMARKS[0], 8 * k), n) if automatic else int(self.landmarks)
         random = np.random.default_rng(seed_of(self.random_state))
-        threads = count_threads(self.n_threads)
         while True:
             check_bytes(64 * m * m, f"{m:,} landmarks")
             if sparse.issparse(X) and X.shape[1] > _MOST_DENSE_FEATURES:
@@ -222,12 +205,14 @@ class KernelPCA(Transformer):
             ridge = radial.least_ridge(self.landmarks_, self.gamma_) if self._in_singles else 1e-12
             T = radial.whitening(own := self._matrix(self._landmark_rows()), ridge)
             scatter, mean = self._scatter(X, T)
-            values, axes = leading_eigh(scatter, k, threads, singles=False)
+            values, axes = leading_pairs(scatter, k, self.n_threads)
             if not automatic or m == n:
                 break
-            half = leading_eigh(scatter[: m // 2, : m // 2], min(k, m // 2), threads, False)[0]
+            half = leading_pairs(scatter[: m // 2, : m // 2], min(k, m // 2), self.n_threads)[0]
             if half.sum() >= _ENOUGH * values.sum():
                 break
+            if n <= min(20 * m, _AFFORDABLE_ROWS):
+                return None
             if m >= _LANDMARKS[1]:
                 warnings.warn(
                     f"{m:,} landmarks are too few for this kernel: raise landmarks, or lower gamma",

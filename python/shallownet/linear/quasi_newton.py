@@ -1,6 +1,7 @@
 """L-BFGS on a copy of the whole problem: for a small one, or one on which SGD would crawl."""
 
 import math
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,10 @@ from shallownet.engine.limits import check_bytes
 from shallownet.engine.matrices import refuse_non_finite
 from shallownet.engine.moments import Doubles
 from shallownet.engine.sparse import count_each
+from shallownet.engine.threads import blas_threads
 from shallownet.engine.training import Epoch
 from shallownet.engine.transformer import row_slices, rows_at
-from shallownet.linear.problem import Problem, Solution
+from shallownet.linear.problem import SQUARED, Problem, Solution
 from shallownet.linear.scaling import inverse_roots
 from shallownet.storage import spill
 
@@ -21,6 +23,7 @@ _MOST_CELLS = 2_000_000
 _MOST_WORK = 20_000_000
 _MOST_WEIGHTS = 50_000
 _MOST_WHITENED_FEATURES = 500
+_FEW_FEATURES = 100
 _ITERATIONS_PER_EPOCH = 100
 _SMOOTHING = 0.3
 
@@ -44,11 +47,12 @@ def _copy_on_disk(X: Any) -> Any:
 class QuasiNewtonSolver:
     """It works on centred features, whitened or, with l1 or when they are many, only scaled.
 
-    With l1, each weight is the difference of two that stay at 0 or above. A hinge is smoothed by
-    the augmented Lagrangian, whose multipliers each epoch updates, so its optimum is exact too.
+    Whitened least squares needs only Newton's step. With l1, each weight is the difference of two
+    that stay at 0 or above. A hinge is smoothed by the augmented Lagrangian, whose multipliers each
+    epoch updates, so its optimum is exact too.
     """
 
-    changing = "_weights", "_intercepts", "_memory", "_objective"
+    changing = "_weights", "_intercepts", "_memory", "_mistakes", "_objective"
     threads = 1
     rate = 0.0
     auto_epochs = 30
@@ -63,7 +67,7 @@ class QuasiNewtonSolver:
         on_disk = spill.is_mapped(problem.X)
         check_bytes(32 * problem.cells * (not on_disk) + 400 * d * k, "L-BFGS")
         X: Any = _copy_on_disk(problem.X) if on_disk else problem.X.astype(np.float64)
-        with np.errstate(over="ignore", invalid="ignore"):
+        with np.errstate(over="ignore", invalid="ignore"), self._blas():
             self._centre = self._shares @ X * problem.fit_intercept
             # What sparse rows cannot lose of the centre, the products subtract.
             self._left = np.zeros(d)
@@ -83,29 +87,45 @@ class QuasiNewtonSolver:
             self._intercepts = start.intercepts + self._centre @ self._weights
         self._smoothing = 0.0 if problem.loss.smooth else _SMOOTHING
         self._memory = np.zeros((n, k), np.float32)
-        self._first = self._objective = self._evaluate(self._weights, self._intercepts, 0)[0]
+        self._is_quadratic = problem.loss is SQUARED and self._whitened
+        with self._blas():
+            self._objective, self._mistakes = self._evaluate(self._weights, self._intercepts, 0)
+        self._first = self._objective
 
     def run_epoch(self, epoch: Epoch) -> float:
         problem, before = self._problem, self._objective
+        with self._blas():
+            point, promised = self._newton_step() if self._is_quadratic else self._search()
+            self._weights, self._intercepts = self._unpack(point)
+            if self._smoothing:
+                self._memory = self._evaluate(self._weights, self._intercepts, self._smoothing)[1]
+            self._objective, self._mistakes = self._evaluate(self._weights, self._intercepts, 0)
+        # SciPy also stops at a single short step, so a fresh start has to confirm it.
+        now = self._objective
+        stall = self._tol / (30 if problem.loss.smooth else 3) * now
+        exact = abs(before - now - promised) <= stall / 100 and now > 1e-3 * before
+        settled = exact or abs(before - now) <= stall or now < 1e-12 * self._first
+        self.converged = self._tol > 0 and settled
+        return now
+
+    def _newton_step(self) -> tuple[Doubles, float]:
+        """In the whitening basis the Hessian is the identity. Also gives the gain to expect."""
+        slope = self._gradient(self._weights, self._mistakes)
+        return -slope, float(slope @ slope) / 2
+
+    def _search(self) -> tuple[Doubles, float]:
+        problem, start = self._problem, self._pack()
         # SciPy's tolerance is relative only for values above 1.
-        gain = 10 / max(before, 1e-300)
+        gain = 10 / max(self._objective, 1e-300)
 
         def value_and_gradient(point: Doubles) -> tuple[float, Doubles]:
             weights, intercepts = self._unpack(point)
             value, mistakes = self._evaluate(weights, intercepts, self._smoothing)
-            pulls = mistakes * self._shares[:, None]
-            total = pulls.sum(axis=0)
-            slope = problem.l2 * weights - self._XT @ pulls + self._left[:, None] * total
             if problem.l1:
-                parts = [(problem.l1 + sign * slope) * self._basis for sign in (1, -1)]
-                halves = point[: -len(total)].reshape(2, *weights.shape)
+                halves = point[: -problem.outputs].reshape(2, *weights.shape)
                 value += problem.l1 * float((halves * self._basis).sum() - np.abs(weights).sum())
-            else:
-                parts = [self._basis.T @ slope if self._whitened else self._basis * slope]
-            parts.append(-total * self._intercept_scale)
-            return gain * value, gain * np.concatenate(parts, axis=None)
+            return gain * value, gain * self._gradient(weights, mistakes)
 
-        start = self._pack()
         lowest = np.where(np.arange(len(start)) < len(start) - problem.outputs, 0, -np.inf)
         result = optimize.minimize(
             value_and_gradient,
@@ -121,14 +141,23 @@ class QuasiNewtonSolver:
                 "ftol": self._tol * (1e-2 if self._smoothing else 1e-7 if problem.l1 else 3e-5),
             },
         )
-        self._weights, self._intercepts = self._unpack(result.x)
-        if self._smoothing:
-            self._memory = self._evaluate(self._weights, self._intercepts, self._smoothing)[1]
-        self._objective = now = self._evaluate(self._weights, self._intercepts, 0)[0]
-        # SciPy also stops at a single short step, so a fresh start has to confirm it.
-        stall = self._tol / (30 if problem.loss.smooth else 3) * now
-        self.converged = self._tol > 0 and (abs(before - now) <= stall or now < 1e-12 * self._first)
-        return now
+        return result.x, math.nan
+
+    def _gradient(self, weights: Doubles, mistakes: Any) -> Doubles:
+        """By the coordinates of a point."""
+        problem, pulls = self._problem, mistakes.astype(np.float64)
+        total = self._shares @ pulls
+        pulls *= self._shares[:, None] if len(problem.weights) else self._shares[0]
+        slope = problem.l2 * weights - self._XT @ pulls + self._left[:, None] * total
+        if problem.l1:
+            parts = [(problem.l1 + sign * slope) * self._basis for sign in (1, -1)]
+        else:
+            parts = [self._basis.T @ slope if self._whitened else self._basis * slope]
+        return np.concatenate([*parts, -total * self._intercept_scale], axis=None)
+
+    def _blas(self) -> AbstractContextManager[None]:
+        """On a small problem, NumPy's and SciPy's threads only wait for one another."""
+        return blas_threads(1) if is_small(self._problem) else nullcontext()
 
     def diverged(self, shown: bool) -> bool:
         return False
@@ -142,7 +171,9 @@ class QuasiNewtonSolver:
         problem, X, d = self._problem, self._X, self._problem.X.shape[1]
         curvature, shares = problem.loss.curvature, self._shares
         self._intercept_scale = problem.fit_intercept / math.sqrt(curvature)
-        self._whitened = not problem.l1 and d <= _MOST_WHITENED_FEATURES
+        # With few rows for each feature most are soon fitted, and the penalty sets the curvature.
+        repays = problem.loss is SQUARED or len(shares) >= 3 * d or d <= _FEW_FEATURES
+        self._whitened = not problem.l1 and d <= _MOST_WHITENED_FEATURES and repays
         products: Any = 0
         for part in row_slices(len(shares), problem.cells // len(shares) + 1):
             rows, column = rows_at(X, part), shares[part, None]
@@ -190,9 +221,9 @@ class QuasiNewtonSolver:
     ) -> tuple[float, Any]:
         """The objective, and the mistakes."""
         problem = self._problem
-        scores = np.ascontiguousarray(
-            self._X @ weights + (intercepts - self._left @ weights), np.float32
-        )
+        products = self._X @ weights
+        products += intercepts - self._left @ weights
+        scores = np.ascontiguousarray(products, np.float32)
         loss = _core.judge_rows(problem, problem.loss.name, scores, self._memory, smoothing)
         magnitudes = np.abs(weights).sum() if problem.l1 else 0
         return problem.objective(loss, float(np.vdot(weights, weights)), magnitudes), scores

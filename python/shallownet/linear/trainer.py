@@ -107,8 +107,11 @@ class LinearTrainer:
         repeatable = seeded if isinstance(model.deterministic, str) else bool(model.deterministic)
         free = model.solver == "auto" and problem.loss.curvature and not (rate or streaming)
         small = free and not self._batch.validated and is_small(problem)
-        scaling = None if small else plans.unscaled(problem, streaming)
-        if scaling is not None and free and not problem.l1 and start is None:
+        suits_dual = free and not problem.l1 and start is None
+        # On wide rows L-BFGS cannot whiten, and dual steps are the faster at all but tiny sizes.
+        wide = suits_dual and problem.X.shape[1] > 1000 and problem.cells > 50_000
+        scaling = None if small and not wide else plans.unscaled(problem, streaming)
+        if scaling is not None and suits_dual:
             plan = plans.dual_plan(problem, threads, repeatable)
             return "dual", StochasticSolver(problem, scaling, plan, None, model.tol)
         if scaling is None:

@@ -1,7 +1,7 @@
 """The cells of a text table, parsed by Arrow, and their conversion to ids or numbers."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
@@ -29,16 +29,22 @@ class NotANumberError(ValueError):
         self.share = share  # of the cells that are numbers
 
 
-def for_each(names: list[str], work: Callable[[str], Any]) -> dict[str, Any]:
+def for_each(names: list[str], work: Callable[[str], Any], rows: int) -> dict[str, Any]:
     """Arrow's functions take one thread each, and release the GIL."""
+    if rows < 30_000:
+        return {name: work(name) for name in names}
     with ThreadPoolExecutor(count_threads(None)) as pool:
         return dict(zip(names, pool.map(work, names), strict=True))
 
 
 def parse_cells(
-    content: bytes, skip: int, layout: Layout, positions: dict[str, int]
+    content: bytes,
+    skip: int,
+    layout: Layout,
+    positions: dict[str, int],
+    floats: Collection[str] = (),
 ) -> dict[str, Any]:
-    """The wanted columns as trimmed strings."""
+    """The wanted columns as trimmed strings, or those in `floats` as numbers with nulls."""
     separator = layout.separator.encode()
     _refuse_open_quote(content, separator)
     if separator == b" ":
@@ -48,6 +54,10 @@ def parse_cells(
         separator = _ANY_SEPARATOR
     names = list(map(str, range(len(layout.names))))
     wanted = [names[at] for at in positions.values()]
+    types = {
+        names[at]: pa.float64() if name in floats else pa.large_string()
+        for name, at in positions.items()
+    }
     source = pa.py_buffer(content).slice(skip)
     parallel = count_threads(None) > 1
     block = max(1 << 20, 4096 * len(names))  # Arrow makes a piece of each column for each block
@@ -62,7 +72,7 @@ def parse_cells(
                 delimiter=separator.decode(), newlines_in_values=b'"' in content, **options
             ),
             pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(wanted, pa.large_string()), include_columns=wanted
+                column_types=types, include_columns=wanted, null_values=[""]
             ),
         )
 
@@ -72,11 +82,14 @@ def parse_cells(
     try:
         table = parse()
     except pa.ArrowInvalid:
+        if floats:
+            raise
         # On one thread, Arrow can call Python safely, and its error names the row.
         table = parse(invalid_row_handler=skip_if_blank)
     cells = {name: table[names[at]] for name, at in positions.items()}
     if any(content.find(space, skip) >= 0 for space in {b" ", b"\t"} - {separator}):
-        cells = for_each(list(cells), lambda name: pc.ascii_trim_whitespace(cells[name]))
+        texts = [name for name in cells if name not in floats]
+        cells |= for_each(texts, lambda name: pc.ascii_trim_whitespace(cells[name]), table.num_rows)
     return cells
 
 
@@ -88,14 +101,19 @@ def _refuse_open_quote(content: bytes, separator: bytes) -> None:
         raise ValueError(f"the quote before {content[last + 1 : last + 30]!r} is never closed")
 
 
-def without_empty_rows(cells: dict[str, Any]) -> dict[str, Any]:
+def filled_rows(cells: dict[str, Any]) -> Any:
+    """A mask, or None if no row is empty."""
     empty = None
     for column in cells.values():
-        blank = pc.equal(column, "")
+        blank = column.is_null() if column.type == pa.float64() else pc.equal(column, "")
         empty = blank if empty is None else pc.and_(empty, blank)
         if not pc.any(empty).as_py():
-            return cells
-    return {name: column.filter(pc.invert(empty)) for name, column in cells.items()}
+            return None
+    return pc.invert(empty)
+
+
+def only(rows: Any, cells: dict[str, Any]) -> dict[str, Any]:
+    return cells if rows is None else {name: each.filter(rows) for name, each in cells.items()}
 
 
 def _single_spaces(content: bytes) -> bytes:
@@ -127,16 +145,15 @@ def _all_match(cells: Any, pattern: str) -> bool:
     return bool(pc.all(pc.match_substring_regex(cells, pattern)).as_py())
 
 
-def _points_may_group(cells: Any, semicolons: bool) -> bool:
+def points_may_group(some: list[str], semicolons: bool) -> bool:
     """As they do where files have semicolons, and in a column such as 950, 1.020, 13.883."""
-    some = cells[:200].to_pylist()
     marked = [cell for cell in some if "." in cell]
     return semicolons or (2 < len(marked) < len(some) and all(map(_GROUPED.fullmatch, marked)))
 
 
 def plain_numbers(cells: Any, decimal: str | None, semicolons: bool) -> Any:
     """None unless each cell is a number as a program writes it."""
-    if decimal == "." or not (decimal or _points_may_group(cells, semicolons)):
+    if decimal == "." or not (decimal or points_may_group(cells[:200].to_pylist(), semicolons)):
         with suppress(pa.ArrowInvalid):
             return cells.cast(pa.float64()).to_numpy()
     return None
@@ -145,7 +162,9 @@ def plain_numbers(cells: Any, decimal: str | None, semicolons: bool) -> Any:
 def as_numbers(cells: Any, decimal: str | None, semicolons: bool) -> Any:
     if (numbers := plain_numbers(cells, decimal, semicolons)) is not None:
         return numbers
-    for mark in () if decimal else (",", ".")[: 1 + _points_may_group(cells, semicolons)]:
+    for mark in (
+        () if decimal else (",", ".")[: 1 + points_may_group(cells[:200].to_pylist(), semicolons)]
+    ):
         marked = cells.filter(pc.match_substring(cells, mark))
         if len(marked) and not decimal:
             if _all_match(marked, rf"^[-+]?[1-9]\d{{0,2}}[{mark}]\d{{3}}(\D|$)"):

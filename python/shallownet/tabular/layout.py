@@ -3,6 +3,7 @@
 import csv
 import re
 from collections import Counter
+from itertools import islice
 from typing import Annotated, Literal, NamedTuple
 
 from shallownet.engine import constraints as c
@@ -16,6 +17,7 @@ Decimal = Annotated[Literal[".", ","] | None, c.one_of(".", ","), c.NONE]
 BLANKS = ("", "?", "-", "na", "n/a", "#n/a", "nan", "null", "none")  # among numbers
 
 _SAMPLE_BYTES = 1 << 15
+_SAMPLE_LINES = 250
 _LONGEST_TITLE = 10  # in lines
 # In order of preference. " " stands for any run of spaces and tabs.
 _SEPARATORS = ("::", "\t", ";", ",", "|", " ")
@@ -55,7 +57,9 @@ def detect_layout(
     lines = [line.decode(errors="ignore").rstrip("\r\n") for line in raw]
     if not any(map(str.strip, lines)):
         raise ValueError("it is empty")
-    tables = {each: _split(lines, each) for each in ([separator] if separator else _SEPARATORS)}
+    text = "".join(lines)
+    present = [each for each in _SEPARATORS if each in text or each == " "]
+    tables = {each: _split(lines, each) for each in ([separator] if separator else present)}
     fit = {each: _usual_width(rows, 2 if naming else 1) for each, rows in tables.items()}
     most = max(count for _, count in fit.values())
     if most == 0 and naming is not None:
@@ -107,7 +111,9 @@ def _first_lines(content: bytes) -> list[bytes]:
     end = re.match(rb"\s*(?:[^\r\n]*[\r\n]+){0,20}", content).end()  # type: ignore[union-attr]
     end += _SAMPLE_BYTES
     lines = content[:end].splitlines(keepends=True)
-    return lines[:-1] if len(content) > end and len(lines) > 1 else lines
+    lines = lines[:-1] if len(content) > end and len(lines) > 1 else lines
+    filled = (at for at, line in enumerate(lines) if line.strip(b" \t\r\n,;"))
+    return lines[: next(islice(filled, _SAMPLE_LINES, None), None)]
 
 
 def _split(lines: list[str], separator: str) -> list[list[str]]:

@@ -73,7 +73,7 @@ class _TextReader:
         elif not content.strip():
             return {}
         cells = text_cells.parse_cells(content, skip, self._layout, self._positions)
-        cells = text_cells.without_empty_rows(cells)
+        cells = text_cells.only(text_cells.filled_rows(cells), cells)
         self._refuse_blanks(cells)
         semicolons = self._layout.separator == ";"
 
@@ -82,7 +82,7 @@ class _TextReader:
                 return self._values(cells[role], semicolons)
             return cells[role] if role == "time" else text_cells.as_ids(cells[role])
 
-        columns = text_cells.for_each(list(cells), convert)
+        columns = text_cells.for_each(list(cells), convert, len(cells["user"]))
         self._rows_before += len(cells["user"])
         return columns
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ from shallownet.tabular.sources import TextFormat, blaming, pieces_of
 
 _GAP = r"[\s\x{a0}\x{202f}]"
 _NEGATIVE = r"^\((.*)\)$|^\x{2212}(.*)$|^(.*)-$"
+_PLAIN = re.compile(r"[-+.\deE]*")
 _FRACTION = re.compile(r"[-+]?\d*([.,])(\d{1,2}|\d{4,})")
 
 
@@ -47,7 +49,11 @@ def read_table(
 class RawTable:
     """A table whose cells, if they come from text, are yet to be converted."""
 
-    def __init__(self, table: Any, layout: Layout | None = None, decimal: Any = None) -> None:
+    def __init__(
+        self, table: Any, layout: Layout | None = None, decimal: Any = None, as_written: Any = None
+    ) -> None:
+        """`as_written` gives the text of a column that has been parsed as numbers."""
+        self._as_written = as_written
         self._table, self._layout = table, layout
         self._decimal = decimal
         self.names: list[str] = table.column_names
@@ -59,9 +65,10 @@ class RawTable:
     def columns(self, is_text: dict[int, bool | None]) -> dict[str, Any]:
         """The columns at some positions, by name: as text, as numbers, or for None as they look."""
         wanted = {self.names[at]: kind for at, kind in is_text.items()}
+        rows = self._table.num_rows
         return run_interruptibly(
-            lambda: text_cells.for_each(list(wanted), lambda n: self._column(n, wanted[n])),
-            cells=self._table.num_rows * len(wanted),
+            lambda: text_cells.for_each(list(wanted), lambda n: self._column(n, wanted[n]), rows),
+            cells=rows * len(wanted),
         )
 
     def texts(self, names: Iterable[str | int]) -> dict[str, NDArray[Any]]:
@@ -79,6 +86,8 @@ class RawTable:
         )
         if is_number and not is_text:
             return column.cast(pa.float64(), safe=False).to_numpy()
+        if is_number and self._as_written:
+            return self._as_written(name)
         if pa.types.is_floating(kind):
             column = pc.if_else(pc.is_nan(column), None, column)
         column = column.cast(pa.large_string()).fill_null("")
@@ -144,8 +153,27 @@ def _read_raw(path: FilePath, form: TextFormat) -> RawTable:
     if len(positions) < len(layout.names):
         name = Counter(filter(None, layout.names)).most_common(1)[0][0]
         raise ValueError(f"two columns are called {name!r}")
-    cells = text_cells.parse_cells(content, layout.preamble, layout, positions)
-    return RawTable(pa.table(text_cells.without_empty_rows(cells)), layout, form.decimal)
+    parse = partial(text_cells.parse_cells, content, layout.preamble, layout)
+    try:
+        cells = parse(
+            positions, {n for n, at in positions.items() if _looks_plain(layout, at, form)}
+        )
+    except pa.ArrowInvalid:
+        cells = parse(positions)
+    rows = text_cells.filled_rows(cells)
+
+    def as_written(name: str) -> Any:
+        return text_cells.only(rows, parse({name: positions[name]}))[name]
+
+    return RawTable(pa.table(text_cells.only(rows, cells)), layout, form.decimal, as_written)
+
+
+def _looks_plain(layout: Layout, column: int, form: TextFormat) -> bool:
+    """Such a column is first tried as numbers, which is twice as fast as by way of text."""
+    some = [row[column] for row in layout.sample[:200]]
+    if form.decimal == "," or text_cells.points_may_group(some, layout.separator == ";"):
+        return False
+    return bool(_PLAIN.fullmatch("".join(some)))
 
 
 def _decimal_mark(layout: Layout) -> str | None:

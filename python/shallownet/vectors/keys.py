@@ -22,7 +22,7 @@ def index_keys(keys: Iterable[Any]) -> dict[Key, int]:
     listed = keys.tolist() if isinstance(keys, np.ndarray) else list(keys)
     if not set(map(type, listed)) <= {str, int}:
         listed = [_plain(key) for key in listed]
-    rows = {key: row for row, key in enumerate(listed)}
+    rows = dict(zip(listed, range(len(listed)), strict=True))
     if len(rows) < len(listed):
         raise ValueError(f"the key {Counter(listed).most_common(1)[0][0]!r} occurs more than once")
     return rows

@@ -69,7 +69,7 @@ def pose(name, X, y, weights, l2, l1=0.0):
 @pytest.mark.parametrize("name", CONVEX)
 @settings(max_examples=12)
 @given(st.integers(1, 40), st.sampled_from([2, 3, 10]), forms, st.sampled_from([0, 0.02]))
-def test_the_remembering_rule(isa, name, d, classes, form, l1, monkeypatch):
+def test_the_remembering_rule(isa, monkeypatch, name, d, classes, form, l1):
     monkeypatch.setattr("shallownet.linear.stochastic.intercept_shift", lambda *_: 0)
     X, y = classes_data(25, d, classes, density=0.6)
     rng = np.random.default_rng(d)

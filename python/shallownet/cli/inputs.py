@@ -82,9 +82,8 @@ def read_documents(
     from shallownet.tabular.sources import TextFormat, blaming
     from shallownet.tabular.table import read_raw
 
-    form = TextFormat(
-        **{"header": True} | {k: v for k, v in reading.items() if k in TextFormat._fields}
-    )
+    chosen = {name: reading[name] for name in TextFormat._fields if name in reading}
+    form = TextFormat(header=True)._replace(**chosen)
     with blaming(path):
         raw = read_raw(path, form)
         [texts] = raw.texts([column]).values()

@@ -37,6 +37,7 @@ if(SHALLOWNET_SANITIZE STREQUAL "ALL")
 endif()
 
 pybind11_add_module(_core
+  cpp/bindings/clusters.cpp
   cpp/bindings/codes.cpp
   cpp/bindings/corpus.cpp
   cpp/bindings/engine.cpp

@@ -1,4 +1,4 @@
-"""Writes the tables of docs/benchmarks.md from the saved results: `python -m bench.page`."""
+"""Writes the manual's tables of figures from the saved results: `python -m bench.page`."""
 
 import json
 import re
@@ -7,8 +7,17 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
+PAGES = [Path(__file__).parent.parent / name for name in ("README.md", "docs/benchmarks.md")]
 
+_HEADLINES = {
+    "skipgram": "Skip-gram, Wikipedia",
+    "node2vec-blogcatalog": "node2vec, BlogCatalog",
+    "als-gowalla": "ALS, Gowalla",
+    "ratings-jester": "Ratings, Jester",
+    "multiclass-news": "Linear SVM, 20 Newsgroups",
+    "autoencoder-fashion": "Autoencoder, Fashion-MNIST",
+    "kmeans-fashion": "k-means, Fashion-MNIST",
+}
 _GOAL = 2
 _NOTICED = 10  # milliseconds
 _OWN_COMPARISONS = ("disk-", "dask-")
@@ -24,6 +33,7 @@ def rewritten(page: str) -> str:
 
     def fill(region: re.Match[str]) -> str:
         lines = {
+            "headline": _headlines(results["jobs"]),
             "machine": _machine(results["machine"]),
             "shortfalls": _shortfalls(results["jobs"]),
             "sweep": _sweep(sweep),
@@ -46,6 +56,20 @@ def _table(*header: str) -> Iterator[str]:
 
 def _line(*cells: str) -> str:
     return f"| {' | '.join(cells)} |"
+
+
+def _headlines(jobs: dict[str, Any]) -> Iterator[str]:
+    """Our first side, against each library's fastest."""
+    yield from _table("Job", "Seconds", "Times as fast as")
+    for name, title in _HEADLINES.items():
+        rows = jobs[name]["rows"]
+        ours = next(row["seconds"] for row in rows if row["ours"])
+        ratios: dict[str, float] = {}
+        for row in sorted(rows, key=lambda row: row["seconds"]):
+            if not row["ours"]:
+                ratios.setdefault(row["side"].split(",")[0], row["seconds"] / ours)
+        shown = (f"{peer}: {ratio:.{int(ratio < 10)}f}x" for peer, ratio in ratios.items())
+        yield _line(title, f"{ours:.2g}", "; ".join(shown))
 
 
 def _machine(machine: dict[str, Any]) -> Iterator[str]:
@@ -114,4 +138,5 @@ def _sweep(results: list[Any]) -> Iterator[str]:
 
 
 if __name__ == "__main__":
-    PAGE.write_text(rewritten(PAGE.read_text("utf-8")), "utf-8")
+    for path in PAGES:
+        path.write_text(rewritten(path.read_text("utf-8")), "utf-8")

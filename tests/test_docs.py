@@ -97,5 +97,5 @@ def test_the_manuals_links_lead_somewhere(page):
 
 
 def test_the_benchmarks_page_is_what_the_harness_saved():
-    text = benchmarks.PAGE.read_text("utf-8")
-    assert benchmarks.rewritten(text) == text
+    for text in (path.read_text("utf-8") for path in benchmarks.PAGES):
+        assert benchmarks.rewritten(text) == text

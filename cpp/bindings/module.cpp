@@ -12,6 +12,7 @@ void register_products(pybind11::module_& module);
 void register_least_squares(pybind11::module_& module);
 void register_rows(pybind11::module_& module);
 void register_linear(pybind11::module_& module);
+void register_clusters(pybind11::module_& module);
 void register_codes(pybind11::module_& module);
 void register_layers(pybind11::module_& module);
 void register_recommenders(pybind11::module_& module);
@@ -30,6 +31,7 @@ PYBIND11_MODULE(_core, module) {
   shallownet::register_least_squares(module);
   shallownet::register_rows(module);
   shallownet::register_linear(module);
+  shallownet::register_clusters(module);
   shallownet::register_codes(module);
   shallownet::register_layers(module);
   shallownet::register_recommenders(module);

@@ -121,9 +121,11 @@ def _rebuild(description: dict[str, Any], arrays: Arrays) -> Any:
         return dict(_rebuild(description["dict"], arrays))
     if "tuple" in description:
         return tuple(_rebuild(item, arrays) for item in description["tuple"])
-    cls = getattr(shallownet, description["class"], None)
+    cls = (
+        getattr(shallownet, name) if (name := description["class"]) in shallownet.__all__ else None
+    )
     if not (isinstance(cls, type) and issubclass(cls, Saveable)):
-        raise ValueError(f"this release has no model called {description['class']!r}")
+        raise ValueError(f"this release has no model called {name!r}")
     instance = cls.__new__(cls)
     instance._restore({k: _rebuild(v, arrays) for k, v in dict(description["state"]).items()})
     return instance

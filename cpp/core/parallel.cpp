@@ -136,12 +136,21 @@ class Worker::Loop {
 namespace {
 
 #ifdef _OPENMP
+// Null if the runtime is too old to have it. Other wheels load copies of their own, so it is sought
+// in the one that this module is bound to.
+void* own_openmp_symbol(const char* name) {
+  Dl_info info;
+  if (!dladdr(reinterpret_cast<void*>(&omp_get_max_threads), &info)) return nullptr;
+  void* const library = dlopen(info.dli_fname, RTLD_NOW | RTLD_NOLOAD);
+  return library ? dlsym(library, name) : nullptr;
+}
+
 // A forked child inherits libgomp's record of its pool but not the threads, and would wait for
-// them forever. The symbol is looked up because older copies of libgomp lack it.
+// them forever.
 void release_threads_before_fork() {
   constexpr int kSoftPause = 1;  // the hard pause hangs LLVM's runtime
   static const auto pause =
-      reinterpret_cast<int (*)(int)>(dlsym(RTLD_DEFAULT, "omp_pause_resource_all"));
+      reinterpret_cast<int (*)(int)>(own_openmp_symbol("omp_pause_resource_all"));
   if (pause) pause(kSoftPause);
 }
 

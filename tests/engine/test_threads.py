@@ -63,6 +63,25 @@ print(os.wait()[1])
     assert result.stdout.strip() == "0"
 
 
+@pytest.mark.skipif(_core.THREADING != "openmp" or "Clang" in _core.COMPILER, reason="libgomp")
+def test_fork_after_another_copy_of_openmp_is_loaded(tmp_path):
+    """As PyTorch loads its own, for all to see."""
+    result = run_python(
+        f"""{SETUP}
+import ctypes, shutil, signal, threadpoolctl
+[ours] = threadpoolctl.ThreadpoolController().select(user_api="openmp").info()
+ctypes.CDLL(shutil.copy(ours["filepath"], {str(tmp_path / "other.so")!r}), ctypes.RTLD_GLOBAL)
+sn.Word2Vec(epochs=1, n_threads=2).fit(corpus)
+if os.fork() == 0:
+    signal.alarm(20)
+    sn.Word2Vec(epochs=1, n_threads=2).fit(corpus)
+    os._exit(0)
+print(os.wait()[1])
+"""
+    )
+    assert result.stdout.strip() == "0", result.stderr
+
+
 @pytest.mark.parametrize(
     ("setting", "most"), [("1", 1), ("4,2", None), ("0", None), ("9999", None)]
 )

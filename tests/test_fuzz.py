@@ -1,11 +1,29 @@
 """A short run of the fuzzer, and what longer ones have found."""
 
-import pytest
+import copy
 
+import numpy as np
+import pytest
+from scipy import sparse
+
+import shallownet as sn
 from tests import fuzz
+from tests.support import curved_rows
 
 
 @pytest.mark.parametrize("target", fuzz.TARGETS, ids=lambda target: target.__name__)
 def test_damaged_input_is_read_or_refused(target, tmp_path):
     for seed in range(60):
         fuzz.run(target, seed, tmp_path / "input")
+
+
+def test_arrays_at_odd_addresses_never_reach_a_kernel():
+    def odd(array):
+        return np.frombuffer(b"\0" + array.tobytes(), array.dtype, offset=1).reshape(array.shape)
+
+    X = sparse.csr_array(curved_rows(50))
+    X.data, X.indices = odd(X.data), odd(X.indices)
+    model = sn.PCA().fit(X)
+    assert model._rows(X).data.flags.aligned
+    model.mean_ = odd(model.mean_)
+    assert copy.copy(model).mean_.flags.aligned

@@ -7,10 +7,12 @@ import copy
 import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
-from operator import call, getitem
+from operator import getitem
 from typing import Any
 
 import numpy as np
+
+from shallownet.engine.alignment import aligned
 
 try:
     import dask
@@ -51,7 +53,7 @@ class Cluster:
             shared = self.client.submit(partial(_same, work), pure=False)
             return [
                 self.client.submit(
-                    call,
+                    _call,
                     shared,
                     *row,
                     pure=False,
@@ -122,6 +124,11 @@ class Cluster:
             spare.pop() if spare and address not in live else address for address in self._addresses
         ]
         return self._addresses
+
+
+def _call(*task: Any) -> Any:
+    work, *arguments = aligned(task)
+    return work(*arguments)
 
 
 def _same(value: Any) -> Any:

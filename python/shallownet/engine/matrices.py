@@ -9,6 +9,7 @@ from scipy import sparse
 from sklearn.utils import assert_all_finite, check_array
 
 from shallownet import _core
+from shallownet.engine.alignment import aligned
 from shallownet.engine.limits import check_bytes
 from shallownet.engine.threads import run_interruptibly
 
@@ -17,6 +18,7 @@ Matrix = Any  # of floats, or perhaps bytes: a NumPy matrix with contiguous rows
 
 def _with_contiguous_rows(X: Matrix) -> Matrix:
     if sparse.issparse(X):
+        X = aligned(X)
         arrays = X.data, X.indices, X.indptr
         if X.indices.dtype == X.indptr.dtype and all(array.flags.c_contiguous for array in arrays):
             return X

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 import shallownet
+from shallownet.engine.alignment import aligned
 from shallownet.engine.limits import check_bytes
 from shallownet.storage.archive import (
     FORMAT_VERSION,
@@ -40,7 +41,7 @@ class Saveable:
     def __setstate__(self, versioned: tuple[int, dict[str, Any]]) -> None:
         version, state = versioned
         check_version(version, "the pickle")
-        self._restore(state)
+        self._restore({name: aligned(value) for name, value in state.items()})
 
     def _state(self) -> dict[str, Any]:
         return vars(self)

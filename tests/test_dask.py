@@ -87,7 +87,7 @@ def files(tmp_path):
 def job(request, files):
     if request.param != "words":
         return {"als": als_job, "linear": linear_job, "kmeans": kmeans_job}[request.param]()
-    expected = sn.Word2Vec(16, subsample=0).fit(files)
+    expected = sn.Word2Vec(16, subsample=0, random_state=0).fit(files)
 
     def check(model):
         assert sorted(model.counts_) == sorted(expected.counts_)
@@ -115,8 +115,8 @@ def test_the_result_is_one_machines_though_a_worker_is_killed(job, client, tmp_p
 @pytest.mark.parametrize(
     "model",
     [
-        sn.LinearSVM(class_weight="balanced"),
-        sn.Perceptron(),
+        sn.LinearSVM(class_weight="balanced", random_state=0),
+        sn.Perceptron(random_state=0),
         sn.FisherDiscriminant(),
         sn.LinearRegression(l1=0.01),
     ],
@@ -131,7 +131,12 @@ def test_linear_models_score_as_on_one_machine(model):
 
 
 @pytest.mark.parametrize(
-    "model", [sn.LogisticRegression(class_weight="balanced"), sn.FisherDiscriminant()], ids=repr
+    "model",
+    [
+        sn.LogisticRegression(class_weight="balanced", l2=0.1, random_state=0),
+        sn.FisherDiscriminant(),
+    ],
+    ids=repr,
 )
 def test_a_class_that_one_share_lacks_counts_as_on_one_machine(model):
     X, y = classes_data(3000, 4, 2, 0)
@@ -144,7 +149,7 @@ def test_a_class_that_one_share_lacks_counts_as_on_one_machine(model):
 def test_sparse_rows_reach_the_optimum():
     X = sparse.random_array((4000, 3000), density=0.005, rng=0, format="csr")
     y = X @ np.random.default_rng(0).normal(size=3000) > 0
-    model = sn.dask.fit(sn.LogisticRegression(), chunks(sparse.csr_matrix(X)), y)
+    model = sn.dask.fit(sn.LogisticRegression(random_state=0), chunks(sparse.csr_matrix(X)), y)
     expected = sn.LogisticRegression().fit(X, y)
     assert model.history_[-1]["loss"] == pytest.approx(expected.history_[-1]["loss"], rel=0.02)
 

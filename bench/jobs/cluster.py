@@ -69,7 +69,12 @@ def _side(prepare: Callable[[Setting], Work], workers: int, setting: Setting) ->
     model.set_params(progress=False, n_threads=1)
     if not workers:
         return Trial(partial(model.fit, *local), assess)
-    options = {"host": "127.0.0.1", "dashboard_address": None, "memory_limit": 0}
+    options = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "memory_limit": 0,
+        "silence_logs": 50,
+    }
     cluster = distributed.LocalCluster(n_workers=workers, threads_per_worker=1, **options)
     client = distributed.Client(cluster)
     client.run(lambda: import_module("shallownet.dask").__name__)

@@ -131,7 +131,7 @@ def test_new_text_obeys_min_count_and_the_cap():
 
 
 def test_continuing_must_fit_the_model():
-    with pytest.raises(ValueError, match="dim=20 at dim=21"):
+    with pytest.raises(ValueError, match="dim=20 with dim=21"):
         fit().set_params(dim=21).partial_fit(SENTENCES)
     with pytest.raises(TypeError, match="words are strings, but this text's tokens are integers"):
         fit().partial_fit([[1, 2]] * 10)

@@ -22,9 +22,9 @@ from shallownet.text.trainer import Sequences, WindowStep, WindowTrainer
 from shallownet.text.vocabulary import NO_ROW, Vocabulary
 from shallownet.text.word2vec import Word2Vec
 
-_TOKENS_PER_WORD = 100  # that each worker trains in a round, so that it repays moving the tables
+_TOKENS_PER_WORD = 200  # that each worker trains in a round, so that it repays moving the tables
 _FEWEST_TOKENS = 2_000_000
-_FIRST_SHARE = 1 / 64  # of the first round
+_FIRST_SHARE = 1 / 25  # of the first round
 
 
 class ClusterWords(WindowTrainer):
@@ -35,7 +35,7 @@ class ClusterWords(WindowTrainer):
         read = partial(Corpus, encoding=model.encoding, n_threads=cluster.threads, progress=False)
         corpora = cluster.map(read, _dealt(cluster, data), pinned=True)
         counts: Counter[Any] = Counter()
-        for each in cluster.gather(Corpus.vocabulary, corpora):
+        for each in cluster.gather(_word_counts, corpora):
             counts.update(each)
         vocabulary = Vocabulary.of(counts, model.min_count, model.max_vocab)
         pooled, softmax = model.model == "cbow", model.loss == "softmax"
@@ -47,13 +47,15 @@ class ClusterWords(WindowTrainer):
         self.auto_learning_rate = self._rate(max(cluster.gather(_repeated, self._shares)))
         tokens = max(_TOKENS_PER_WORD * len(vocabulary.keys), _FEWEST_TOKENS)
         self._rounds = math.ceil(self.epoch_size / len(corpora) / tokens)
-        self._started = False
+        self._started = len(corpora) == 1
+        if self._started:
+            self._rounds = 1
 
     def run_epoch(self, epoch: Epoch) -> float | None:
         cuts = np.linspace(0, 1, self._rounds + 1).tolist()
         if not self._started:
             # From random vectors each copy would settle on axes of its own.
-            cuts[1:1] = np.geomspace(_FIRST_SHARE * cuts[1], cuts[1], 4)[:-1].tolist()
+            cuts[1:1] = np.geomspace(_FIRST_SHARE * cuts[1], cuts[1], 3)[:-1].tolist()
             self._started = True
         (first, last), totals = epoch.rates, np.zeros(2)
         for index, part in enumerate(pairwise(cuts)):
@@ -93,6 +95,11 @@ def _dealt(cluster: Cluster, files: Any) -> list[list[str]]:
         groups[lightest := loads.argmin()].append(path)
         loads[lightest] += size
     return groups
+
+
+def _word_counts(corpus: Corpus) -> Counter[Any]:
+    """Dask would send a plain dict item by item."""
+    return Counter(corpus.vocabulary())
 
 
 def _encode(vocabulary: Vocabulary, uses: Any, corpus: Corpus) -> Sequences:

@@ -14,6 +14,7 @@ _HEADLINES = {
     "node2vec-blogcatalog": "node2vec, BlogCatalog",
     "als-gowalla": "ALS, Gowalla",
     "ratings-jester": "Ratings, Jester",
+    "libmf-jester": "The same, to LIBMF's best RMSE",
     "multiclass-news": "Linear SVM, 20 Newsgroups",
     "autoencoder-fashion": "Autoencoder, Fashion-MNIST",
     "kmeans-fashion": "k-means, Fashion-MNIST",

@@ -161,10 +161,16 @@ def _codes(model):
     return model.transform(curved_rows(2)).tolist()
 
 
+_HOUSES = pa.table({"area": [50, None, 70, 90], "town": list("abab"), "price": [1, 3, 2, 4]})
+
 # What is fitted in one go: how to make it, and how to ask it a typical question.
 ONE_GO = {
     "rbf": (lambda: sn.RBFFeatures(5, random_state=0).fit(curved_rows(100)), _codes),
     "kernel-pca": (lambda: sn.KernelPCA().fit(curved_rows(30)), _codes),
+    "table": (
+        lambda: sn.TableModel(sn.LinearRegression(), "price").fit(_HOUSES),
+        lambda model: model.predict(_HOUSES).tolist(),
+    ),
     "count-svd": (lambda: sn.CooccurrenceSVD(4).fit(mixed_sentences()), WORDS.answer),
     "counts": (lambda: sn.cooccurrence(mixed_sentences()), lambda counts: counts["a0", "a1"]),
 }

@@ -57,31 +57,8 @@ def detect_layout(
     lines = [line.decode(errors="ignore").rstrip("\r\n") for line in raw]
     if not any(map(str.strip, lines)):
         raise ValueError("it is empty")
-    text = "".join(lines)
-    present = [each for each in _SEPARATORS if each in text or each == " "]
-    tables = {each: _split(lines, each) for each in ([separator] if separator else present)}
-    fit = {each: _usual_width(rows, 2 if naming else 1) for each, rows in tables.items()}
-    most = max(count for _, count in fit.values())
-    if most == 0 and naming is not None:
-        found = next(line for line in lines if line.strip())
-        pair = " and ".join(naming.nouns[role] for role in ("user", "item"))
-        raise ValueError(f"no separator divides a line like {found[:60]!r} into {pair}")
-    # Cells of free text may hold a preferred separator on most lines.
-    enough = most * (0.6 if naming else 1)
-    separator = next(each for each, (_, count) in fit.items() if count >= enough)
-    rows, width = tables[separator], fit[separator][0]
-    if naming is None and 2 * most < sum(map(any, rows)) - _LONGEST_TITLE * (most > 1):
-        separator, width = "\t", 1
-        rows = _split(lines, separator)
-
-    def is_full(row: list[str]) -> bool:
-        if len(row) != width or not _filled(row):
-            return False
-        # A lone cell is a title, unless it is a number, or all there is beside pandas's index.
-        lone_fits = width - (row[0] == "") == 1 or any(map(_NUMBER.fullmatch, row))
-        return _filled(row) >= 2 or (naming is None and lone_fits)
-
-    full = [at for at, row in enumerate(rows) if is_full(row)]
+    separator, rows, width = _divided(lines, separator, naming)
+    full = [at for at, row in enumerate(rows) if len(row) == width and _is_full(row, naming)]
     if not full:
         raise ValueError("no line has two cells with something in them")
     first = full[0]
@@ -105,6 +82,36 @@ def detect_layout(
     if header:
         return Layout(separator, preamble, rows[first], below)
     return Layout(separator, preamble, list(range(width)), [rows[first], *below])
+
+
+def _divided(
+    lines: list[str], separator: str | None, naming: Naming | None
+) -> tuple[str, list[list[str]], int]:
+    """The separator, each line's cells, and the table's width."""
+    text = "".join(lines)
+    present = [each for each in _SEPARATORS if each in text or each == " "]
+    tables = {each: _split(lines, each) for each in ([separator] if separator else present)}
+    fit = {each: _usual_width(rows, 2 if naming else 1) for each, rows in tables.items()}
+    most = max(count for _, count in fit.values())
+    if most == 0 and naming is not None:
+        found = next(line for line in lines if line.strip())
+        pair = " and ".join(naming.nouns[role] for role in ("user", "item"))
+        raise ValueError(f"no separator divides a line like {found[:60]!r} into {pair}")
+    # Cells of free text may hold a preferred separator on most lines.
+    enough = most * (0.6 if naming else 1)
+    separator = next(each for each, (_, count) in fit.items() if count >= enough)
+    rows, width = tables[separator], fit[separator][0]
+    if naming is None and 2 * most < sum(map(any, rows)) - _LONGEST_TITLE * (most > 1):
+        separator, width = "\t", 1
+        rows = _split(lines, separator)
+    return separator, rows, width
+
+
+def _is_full(row: list[str], naming: Naming | None) -> bool:
+    if naming is not None or _filled(row) != 1:
+        return _filled(row) >= 2
+    # A lone cell is a title, unless it is a number, or all there is beside pandas's index.
+    return len(row) - (row[0] == "") == 1 or any(map(_NUMBER.fullmatch, row))
 
 
 def _first_lines(content: bytes) -> list[bytes]:
@@ -181,7 +188,11 @@ def _is_header(row: list[str], below: list[list[str]], naming: Naming) -> bool:
 
 def _names_features(row: list[str], below: list[list[str]]) -> bool:
     if len(row) > 2 and row[:-1] == list(map(str, range(len(row) - 1))):
-        return not any(other[:-1] == row[:-1] for other in below)  # as pandas names them
+        # As pandas names them, perhaps with a named target.
+        numbered = row[-1] == str(len(row) - 1)
+        if numbered or not _NUMBER.fullmatch(row[-1]):
+            same = slice(0, -1) if numbered else slice(-1, None)
+            return not any(other[same] == row[same] for other in below)
     if _has_years(row) and not any(map(_has_years, below)):
         return True
     words = [at for at, cell in enumerate(row) if cell and _kind_of_cell(cell) == "text"]

@@ -38,7 +38,9 @@ def _seconds(call: Callable[[], Any]) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser("python -m bench.sweep")
     parser.add_argument("calls", nargs="?", default="", help="a pattern for the calls' names")
-    parser.add_argument("--save", type=Path, help="a JSON file for bench.page")
+    parser.add_argument(
+        "--save", type=Path, help="a JSON file for bench.page; it keeps other calls"
+    )
     args = parser.parse_args()
     warnings.simplefilter("ignore")
     results = []
@@ -60,7 +62,9 @@ def main() -> None:
                         f"{name:34}{rows:7}{dim:4} {skewed!s:5}{shown}{'  LOST' * lost}", flush=True
                     )
     if args.save:
-        args.save.write_text(json.dumps(results, separators=(",", ":")) + "\n")
+        earlier = json.loads(args.save.read_text()) if args.save.exists() else []
+        merged = {tuple(row[:4]): row for row in earlier + results}
+        args.save.write_text(json.dumps(list(merged.values()), separators=(",", ":")) + "\n")
 
 
 if __name__ == "__main__":

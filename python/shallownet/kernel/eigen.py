@@ -11,7 +11,7 @@ from shallownet.engine.limits import check_bytes
 from shallownet.engine.matrices import Matrix, dense_rows
 from shallownet.engine.moments import Doubles
 from shallownet.engine.rows import float_type
-from shallownet.engine.threads import count_threads
+from shallownet.engine.threads import blas_threads, count_threads
 from shallownet.subspace.eigen import leading_eigh
 
 _DENSE_SOLVER = 250  # rows; above it, ARPACK is faster
@@ -22,7 +22,8 @@ def leading_pairs(
 ) -> tuple[Doubles, Doubles]:
     """Of a symmetric matrix: centred, if its columns' `mean` is given."""
     if (n := K.shape[0]) > max(_DENSE_SOLVER, 15 * k):
-        with suppress(ArpackNoConvergence):  # on values that lie close together, as in LLE
+        # It fails on values that lie close together, as in LLE. NumPy's threads are still spinning.
+        with suppress(ArpackNoConvergence), blas_threads(1):
             return _by_arpack(K, k, centre=mean is not None)
     check_bytes(32 * n * n, f"decomposing a kernel matrix of {n:,} rows")
     matrix = dense_rows(K, slice(None))

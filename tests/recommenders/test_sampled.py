@@ -27,3 +27,12 @@ def test_a_higher_count_is_a_stronger_interest(cls):
 def test_sparser_rows_get_more_epochs():
     thin, thick = (sn.Interactions(*taste_table(n).values()) for n in (3000, 30_000))
     assert len(sn.BPR(2).fit(thin).history_) > 3 * len(sn.BPR(2).fit(thick).history_)
+
+
+@pytest.mark.parametrize("cls", [sn.BPR, sn.LogisticMF, sn.SoftmaxMF])
+def test_a_plain_history_counts_beside_large_values(cls):
+    table = taste_table()
+    data = sn.Interactions(table["user"], table["item"], 1000 * table["value"])
+    model = cls(8, epochs=30, random_state=0, n_threads=1).fit(data)
+    for taste in range(4):
+        assert (model.recommend(history=[taste, taste + 4], n=5).items % 4 == taste).all()

@@ -101,6 +101,9 @@ def histories(model: "Recommender", history: Any, lone_user: Key) -> tuple[Ids, 
         data = _table(model, history, (None, model.item_ids_))
     else:
         data = _lone_history(history, lone_user)
+        if data.values is None and (typical := getattr(model, "typical_value_", None)):
+            # Beside counts in the hundreds, an item of value 1 would weigh next to nothing.
+            data._values = np.full(len(data), typical, np.float32)
     check_entries(model, data, "give a history as {item: rating}")
     times = None if data.times is None else data.times[model._items.rows_of(data._items) >= 0]
     return data.user_ids, _compress(model, data._entries(items=model._items), times)

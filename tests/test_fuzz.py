@@ -7,7 +7,9 @@ import pytest
 from scipy import sparse
 
 import shallownet as sn
+from shallownet.storage import archive
 from tests import fuzz
+from tests.cases import FIXTURES
 from tests.support import curved_rows
 
 
@@ -27,3 +29,11 @@ def test_arrays_at_odd_addresses_never_reach_a_kernel():
     assert model._rows(X).data.flags.aligned
     model.mean_ = odd(model.mean_)
     assert copy.copy(model).mean_.flags.aligned
+
+
+@pytest.mark.parametrize("name", ["item_ids_", "item_factors_", "user_biases_"])
+def test_a_recommender_whose_arrays_disagree_is_refused(name, tmp_path):
+    arrays = archive.read_archive(FIXTURES / "v1" / "als.sn", mmap=False)
+    archive.write_archive(tmp_path / "model", arrays | {name: arrays[name][:-1]})
+    with pytest.raises(ValueError, match="differ in number"):
+        sn.load(tmp_path / "model")

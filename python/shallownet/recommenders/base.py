@@ -196,6 +196,13 @@ class Recommender(IterativeModel):
         model.user_factors, model.item_factors = users, items
         return model
 
+    def _restore(self, state: dict[str, Any]) -> None:
+        """The kernels take an id's position for a row of the factors."""
+        for side in ("user", "item") if "seen_" in state else ():
+            if len({len(state[f"{side}_{part}_"]) for part in ("ids", "factors", "biases")}) > 1:
+                raise ValueError(f"the {side}s' ids, factors and biases differ in number")
+        super()._restore(state)
+
     def _trainer_for(self, job: Job) -> Trainer:
         raise NotImplementedError
 

@@ -23,10 +23,8 @@ class Names:
     """What a table calls each id. Without a table, an id is its own name."""
 
     def __init__(self, path: str | None) -> None:
-        self._name_of: dict[str, str] = {}
-        if path is None:
-            return
-        self._name_of = {str(key): name for key, name in sn.read_names(path).items()}
+        names = {} if path is None else sn.read_names(path)
+        self._name_of = {str(key): name for key, name in names.items()}
 
     def column_for(self, keys: Sequence[Any]) -> dict[str, list[str]]:
         if not self._name_of:

@@ -41,9 +41,7 @@ def _readings(text: str) -> Iterator[Any]:
     yield tuple(int(part) if part.isdecimal() else part for part in parts)
 
 
-def options_of(
-    source: Callable[..., Any], without: Collection[str] = (), only: Collection[str] | None = None
-) -> list[click.Option]:
+def options_of(source: Callable[..., Any], without: Collection[str] = ()) -> list[click.Option]:
     """One for each parameter that has a default and declared constraints."""
     notes = _notes_on(source)
     parameters = inspect.signature(source).parameters
@@ -54,7 +52,6 @@ def options_of(
         if parameter.default is not parameter.empty
         and hasattr(parameter.annotation, "__metadata__")
         and name not in without
-        and (only is None or name in only)
     ]
 
 

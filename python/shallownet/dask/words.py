@@ -15,7 +15,7 @@ from shallownet.engine.sparse import Floats
 from shallownet.engine.tables import Table
 from shallownet.engine.threads import parallel
 from shallownet.engine.training import Epoch
-from shallownet.storage.spill import pieces
+from shallownet.storage.spill import row_pieces
 from shallownet.text.corpus import Corpus
 from shallownet.text.rates import chance_repeated
 from shallownet.text.trainer import Sequences, WindowStep, WindowTrainer
@@ -126,7 +126,7 @@ def _merge(table: Floats, changes: tuple[Floats, ...]) -> None:
 
     The sum is multiplied by (the sum of their squared lengths) / (its own), up to 1.
     """
-    for piece in pieces(*table.shape):
+    for piece in row_pieces(table):
         parts = np.stack([change[piece] for change in changes])
         total = parts.sum(axis=0)
         apart, together = np.einsum("wij,wij->i", parts, parts), np.einsum("ij,ij->i", total, total)

@@ -4,7 +4,6 @@ A trainer is set up alike each time from the same data and seed. So a checkpoint
 the epochs change, which each object lists in `changing`, and a checksum of the trainer's `given`.
 """
 
-import math
 import os
 import zlib
 from collections.abc import Iterator
@@ -17,7 +16,7 @@ import shallownet
 from shallownet.engine.sparse import is_sparse
 from shallownet.storage.files import FilePath, check_writable, remove_drafts
 from shallownet.storage.saving import CHECKPOINT, read_value, write_value
-from shallownet.storage.spill import pieces
+from shallownet.storage.spill import row_pieces
 
 _WITHOUT_EFFECT = ("callback", "progress", "n_threads")
 
@@ -108,6 +107,6 @@ def _checksum(value: Any, checksum: int) -> int:
         for part in value:
             checksum = _checksum(part, checksum)
     elif isinstance(value, np.ndarray) and value.dtype != object:
-        for piece in pieces(len(value), math.prod(value.shape[1:])):
+        for piece in row_pieces(value):
             checksum = zlib.crc32(np.ascontiguousarray(value[piece]).data, checksum)
     return checksum

@@ -33,6 +33,10 @@ def pieces(rows: int, width: int = 1) -> Iterator[slice]:
     return (slice(first, first + step) for first in range(0, rows, step))
 
 
+def row_pieces(array: NDArray[Any]) -> Iterator[slice]:
+    return pieces(len(array), math.prod(array.shape[1:]))
+
+
 def zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     size = math.prod(shape) * np.dtype(dtype).itemsize
     if size <= limit_bytes():
@@ -55,7 +59,7 @@ def zeros_beside(X: Any, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[An
 def converted(array: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
     """A copy with contiguous rows."""
     copy = zeros(array.shape, dtype)
-    for piece in pieces(len(array), math.prod(array.shape[1:])):
+    for piece in row_pieces(array):
         copy[piece] = array[piece]
     return copy
 
@@ -81,7 +85,7 @@ class GrowingArray:
         if self._empty is not None and not np.can_cast(array.dtype, self._empty.dtype):
             whole = self.finish()
             self._empty = whole[:0].astype(np.result_type(whole, array))
-            for piece in pieces(len(whole), math.prod(whole.shape[1:])):
+            for piece in row_pieces(whole):
                 self.append(whole[piece])
         if self._empty is None:
             self._empty = array[:0].copy()

@@ -53,7 +53,6 @@ pybind11_add_module(_core
   cpp/bindings/walks.cpp
   cpp/bindings/word2vec.cpp
   cpp/core/alias.cpp
-  cpp/core/cholesky.cpp
   cpp/core/dispatch.cpp
   cpp/core/parallel.cpp
   cpp/core/sparse.cpp

@@ -86,8 +86,6 @@ void register_clusters(py::module_& module) {
     without_gil([&] { kernels().dense->choose_seeds(rows, weight_view, seed, view, parallel); });
     return seeds;
   });
-
-  // `options` is a shallownet.dictionary.coder.CodeOptions.
 }
 
 }  // namespace shallownet

@@ -1,6 +1,5 @@
 #include "bindings/arrays.hpp"
 #include "bindings/gil.hpp"
-#include "core/cholesky.hpp"
 #include "core/dispatch.hpp"
 
 namespace shallownet {
@@ -17,7 +16,7 @@ void register_least_squares(py::module_& module) {
     const Table whole = square_of(G), lower = square_of(L), inverted = square_of(inverse);
     require(lower.rows == whole.rows && inverted.rows == whole.rows, "the shapes differ");
     const ConstMatrix given{whole.data, whole.rows, whole.columns, whole.stride};
-    without_gil([&] { cholesky(given, lower, inverted, parallel); });
+    without_gil([&] { kernels().cholesky(given, lower, inverted, parallel); });
   });
 
   module.def("whiten", [](py::array Y, py::array T, py::array Z, const Parallel& parallel) {

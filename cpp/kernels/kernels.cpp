@@ -4,6 +4,7 @@
 SN_BEGIN_TARGET
 
 #include "losses/registry.hpp"
+#include "solvers/cholesky.hpp"
 #include "solvers/least_squares.hpp"
 #include "solvers/nearest.hpp"
 #include "solvers/pair_products.hpp"
@@ -89,6 +90,7 @@ extern constinit const Kernels kKernels{
     .train_histories = train_histories,
     .train_linear = train_linear,
     .judge_rows = judge_rows,
+    .cholesky = cholesky,
     .whiten = whiten,
     .solve_least_squares = solve_least_squares,
     .top_products = top_products,

@@ -165,6 +165,7 @@ struct Kernels {
 
   // Each of these is described in cpp/solvers.
   double (*judge_rows)(const LinearData&, Matrix scores, ConstMatrix memory, float smoothing);
+  void (*cholesky)(ConstMatrix G, Matrix L, Matrix inverse, const Parallel&);
   void (*whiten)(Table Y, Table T, Table Z, const Parallel&);
   double (*solve_least_squares)(const LeastSquares&, const Parallel&);
   void (*top_products)(const TopSearch&, TopLists, const Parallel&);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "simd/math.hpp"
+#include "solvers/two_nearest.hpp"
 #include "sources/precise_cells.hpp"
 #include "sources/row_block.hpp"
 
@@ -32,6 +33,7 @@ class Assigner {
         wanted_by_(groups_) {
     if (!job.rows.X.offsets)
       block_.emplace(job.rows, std::clamp<size_t>(kCachedFloats / d_, 48, kBlock));
+    if (block_ && k_ <= kFewCentres && k_ * d_ <= kFewCells) two_nearest_.emplace(d_);
     const double scale = job.rows.scale[0];
     for (size_t j = 0; j < groups_ * width_; ++j) {
       norms_.data()[j] =
@@ -47,6 +49,7 @@ class Assigner {
       for (points_.clear(); row < end && points_.size() < capacity; ++row) {
         if (!is_settled(row)) points_.push_back({row});
       }
+      if (two_nearest_) settle_clear_points();
       read_points();
       for (uint32_t i = 0; i < points_.size(); ++i) wanted_by_[first_group(i)].push_back(i);
       score_wanted_groups();
@@ -58,6 +61,7 @@ class Assigner {
 
  private:
   static constexpr size_t kBlock = 384;
+  static constexpr size_t kFewCentres = 128, kFewCells = 4096;
   static constexpr float kFar = std::numeric_limits<float>::infinity();
 
   // A row whose centre may have changed.
@@ -89,6 +93,44 @@ class Assigner {
       open |= bounds <= upper;
     }
     return lane_bits(open) == 0;
+  }
+
+  // Leaves only the points whose winner is in doubt. All groups get the runner-up's bound.
+  void settle_clear_points() {
+    TwoNearest& found = *two_nearest_;
+    const size_t step = std::min(TwoNearest::kRows, block_->capacity());
+    size_t left = 0;
+    for (size_t first = 0; first < points_.size(); first += step) {
+      block_->clear();
+      const size_t count = std::min(step, points_.size() - first);
+      for (size_t i = 0; i < count; ++i) block_->add(points_[first + i].row);
+      found.start(block_->view());
+      for (size_t g = 0, c = 0; g < groups_; ++g, c += width_)
+        found.score({job_.panels.row(g * d_), std::min(width_, k_ - c), 1, width_},
+                    norms_.data() + c, c);
+      for (size_t i = 0; i < count; ++i) {
+        const size_t row = points_[first + i].row;
+        const auto label = static_cast<uint32_t>(found.labels[i]);
+        const float base = (1 - error_) * found.squares[i];
+        const float bar = bar_for(found.best[i], found.squares[i], label);
+        if (!(found.second[i] > bar)) {
+          points_[left++] = {row};
+          continue;
+        }
+        job_.labels[row] = label;
+        job_.upper[row] = std::sqrt(std::max(base + bar, 0.0f)) * kAbove;
+        for (size_t g = 0; g < groups_ && job_.lower.rows > 0; g += kLanes) {
+          const Vec bound = splat(std::sqrt(std::max(base + found.second[i], 0.0f)));
+          store(job_.lower.row(row) + g, first_lanes(groups_ - g) ? bound : splat(kFar));
+        }
+      }
+    }
+    points_.resize(left);
+  }
+
+  // A score up to this may be below the best one but for rounding.
+  float bar_for(float best, float square, size_t label) const {
+    return best + 2.1f * error_ * (square + norms_.data()[label]);
   }
 
   void read_points() {
@@ -186,7 +228,7 @@ class Assigner {
     least_of[point.best_group] = least(others);
 
     const float base = (1 - error_) * point.square;
-    const float bar = point.best + 2.1f * error_ * (point.square + norms_.data()[label]);
+    const float bar = bar_for(point.best, point.square, label);
     float square = base + bar;
     IntVec doubt{};
     for (size_t g = 0; g < groups_; g += kLanes) doubt |= load(least_of + g) <= bar;
@@ -223,6 +265,7 @@ class Assigner {
   float error_;  // of a score, as a share of |z|^2 + |c|^2
   RowReader reader_;
   std::optional<RowBlock> block_;
+  std::optional<TwoNearest> two_nearest_;
   AlignedFloats norms_, group_drifts_;
   AlignedFloats least_;   // for each point, each group's least score
   AlignedFloats latest_;  // one group's scores

@@ -85,14 +85,24 @@ inline bool has_repeats(const FeatureRows& X, const Parallel& parallel) {
       parallel.threads_for(row_start(X, X.rows) / std::max<size_t>(X.features, 1 << 17));
   std::atomic<bool> found = false;
   run_workers(parallel, parts, [&](Worker& worker) {
-    std::vector<size_t> rows_so_far(X.features);
+    std::vector<std::uint8_t> stored;
     while (const auto part = worker.next_task()) {
       for (size_t row = X.rows * *part / parts; row < X.rows * (*part + 1) / parts; ++row) {
         if (row % 64 == 0 && worker.cancelled()) return;
-        for (size_t at = row_start(X, row), stop = row_start(X, row + 1); at < stop; ++at) {
-          if (std::exchange(rows_so_far[index_at(X, X.columns, at)], row + 1) == row + 1)
-            found = true;
+        const size_t first = row_start(X, row), stop = row_start(X, row + 1);
+        const auto rises = [&](const auto* columns) {
+          unsigned falls = 0;
+          for (size_t at = first + 1; at < stop; ++at) falls |= columns[at] <= columns[at - 1];
+          return !falls;
+        };
+        if (X.wide_indices ? rises(static_cast<const uint64_t*>(X.columns))
+                           : rises(static_cast<const uint32_t*>(X.columns)))
+          continue;
+        stored.resize(X.features);
+        for (size_t at = first; at < stop; ++at) {
+          if (std::exchange(stored[index_at(X, X.columns, at)], 1)) found = true;
         }
+        for (size_t at = first; at < stop; ++at) stored[index_at(X, X.columns, at)] = 0;
       }
     }
   });

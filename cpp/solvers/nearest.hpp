@@ -15,8 +15,8 @@ inline float precise_cosine(const float* x, const float* d, size_t size) {
 }
 
 // The same for four rows side by side. Memory is the limit, so the norms come free and none need
-// be stored.
-SN_INLINE Quad cosines(const float* const (&x)[4], const float* d, size_t size) {
+// be stored. Rows that are clearly below a positive `bar` may get -1.
+SN_INLINE Quad cosines(const float* const (&x)[4], const float* d, size_t size, float bar) {
   Vec dots[4] = {}, squares[4] = {};
   const auto add = [&](size_t at, auto masked) {
     const Vec direction = load(d + at);
@@ -40,6 +40,9 @@ SN_INLINE Quad cosines(const float* const (&x)[4], const float* d, size_t size) 
     dot += cells * d[at];
     square += cells * cells;
   }
+  const auto low = (dot * (dot > 0 ? dot : Quad{}) < 0.9999f * bar * bar * square) &
+                   (square > 1e-25f) & (square < 1e35f);
+  if (bar > 1e-3f && (low[0] & low[1] & low[2] & low[3])) return Quad{} - 1;
   Quad roots;
   SN_UNROLL
   for (size_t i = 0; i < 4; ++i) roots[i] = __builtin_sqrtf(square[i]);
@@ -68,7 +71,7 @@ inline std::vector<Match> nearest(ConstMatrix rows, const float* direction, size
       for (size_t row = first; row < first + quarter; ++row) {
         const float* x[4];
         for (size_t i = 0; i < 4; ++i) x[i] = rows.row(std::min(row + i * quarter, end - 1));
-        const Quad found = cosines(x, direction, rows.columns);
+        const Quad found = cosines(x, direction, rows.columns, top.bar());
         for (size_t i = 0; i < 4; ++i) {
           if (found[i] >= top.bar() && row + i * quarter < end)
             top.offer({row + i * quarter, found[i]});

@@ -17,8 +17,7 @@ SN_INLINE Exponentials exponentiate(float* s, size_t count) {
   for (size_t at = 0; at < count; at += kLanes) {
     highest = first_lanes(count - at) ? max(load(s + at), highest) : highest;
   }
-  float shift = highest[0];
-  for (size_t lane = 1; lane < kLanes; ++lane) shift = std::max(shift, highest[lane]);
+  const float shift = -least(-highest);
 
   Vec totals{};
   for (size_t at = 0; at < count; at += kLanes) {

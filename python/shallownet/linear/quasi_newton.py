@@ -2,6 +2,7 @@
 
 import math
 from contextlib import AbstractContextManager, nullcontext
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,10 @@ from shallownet.engine.sparse import count_each
 from shallownet.engine.threads import blas_threads
 from shallownet.engine.training import Epoch
 from shallownet.engine.transformer import row_slices, rows_at
+from shallownet.linear.newton import BENDS, Point, RowNewton
 from shallownet.linear.problem import SQUARED, Problem, Solution
 from shallownet.linear.scaling import inverse_roots
+from shallownet.linear.whitening import whitening_basis
 from shallownet.storage import spill
 
 _MOST_CELLS = 2_000_000
@@ -26,6 +29,7 @@ _MOST_WHITENED_FEATURES = 500
 _FEW_FEATURES = 100
 _ITERATIONS_PER_EPOCH = 100
 _SMOOTHING = 0.3
+_NEWTON_ROWS = 400, 3000  # Newton's steps are taken from the start, or once L-BFGS has crawled
 
 
 def is_small(problem: Problem) -> bool:
@@ -52,7 +56,7 @@ class QuasiNewtonSolver:
     epoch updates, so its optimum is exact too.
     """
 
-    changing = "_weights", "_intercepts", "_memory", "_mistakes", "_objective"
+    changing = "_weights", "_intercepts", "_memory", "_mistakes", "_objective", "_crawls"
     threads = 1
     rate = 0.0
     auto_epochs = 30
@@ -88,6 +92,7 @@ class QuasiNewtonSolver:
         self._smoothing = 0.0 if problem.loss.smooth else _SMOOTHING
         self._memory = np.zeros((n, k), np.float32)
         self._is_quadratic = problem.loss is SQUARED and self._whitened
+        self._crawls = n <= _NEWTON_ROWS[0] and d > _FEW_FEATURES and not self._whitened
         with self._blas():
             self._objective, self._mistakes = self._evaluate(self._weights, self._intercepts, 0)
         self._first = self._objective
@@ -95,6 +100,9 @@ class QuasiNewtonSolver:
     def run_epoch(self, epoch: Epoch) -> float:
         problem, before = self._problem, self._objective
         with self._blas():
+            if self._crawls and self._row_newton and self._descend_by_rows(self._row_newton):
+                self.converged = self._tol > 0
+                return self._objective
             point, promised = self._newton_step() if self._is_quadratic else self._search()
             self._weights, self._intercepts = self._unpack(point)
             if self._smoothing:
@@ -112,6 +120,21 @@ class QuasiNewtonSolver:
         """In the whitening basis the Hessian is the identity. Also gives the gain to expect."""
         slope = self._gradient(self._weights, self._mistakes)
         return -slope, float(slope @ slope) / 2
+
+    @cached_property
+    def _row_newton(self) -> RowNewton | None:
+        problem = self._problem
+        suits = problem.loss.name in BENDS and problem.outputs == 1 and not problem.l1
+        if not (suits and problem.l2 and len(self._shares) <= _NEWTON_ROWS[1]):
+            return None
+        return RowNewton(problem, self._X, self._left, self._shares)
+
+    def _descend_by_rows(self, newton: RowNewton) -> bool:
+        """Whether it has reached the optimum."""
+        point = Point(self._weights, self._intercepts, self._objective, self._mistakes)
+        point, ended = newton.descend(point, partial(self._evaluate, smoothing=0), 1e-3 * self._tol)
+        self._weights, self._intercepts, self._objective, self._mistakes = point
+        return ended
 
     def _search(self) -> tuple[Doubles, float]:
         problem, start = self._problem, self._pack()
@@ -141,6 +164,7 @@ class QuasiNewtonSolver:
                 "ftol": self._tol * (1e-2 if self._smoothing else 1e-7 if problem.l1 else 3e-5),
             },
         )
+        self._crawls |= bool(result.nit == _ITERATIONS_PER_EPOCH)
         return result.x, math.nan
 
     def _gradient(self, weights: Doubles, mistakes: Any) -> Doubles:
@@ -157,7 +181,10 @@ class QuasiNewtonSolver:
 
     def _blas(self) -> AbstractContextManager[None]:
         """On a small problem, NumPy's and SciPy's threads only wait for one another."""
-        return blas_threads(1) if is_small(self._problem) else nullcontext()
+        problem = self._problem
+        # One Newton's step on a few features wakes none of SciPy's, and ends before they are found.
+        is_brief = problem.loss is SQUARED and not problem.l1 and problem.X.shape[1] <= 32
+        return blas_threads(1) if is_small(problem) and not is_brief else nullcontext()
 
     def diverged(self, shown: bool) -> bool:
         return False
@@ -176,16 +203,21 @@ class QuasiNewtonSolver:
         self._whitened = not problem.l1 and d <= _MOST_WHITENED_FEATURES and repays
         products: Any = 0
         for part in row_slices(len(shares), problem.cells // len(shares) + 1):
-            rows, column = rows_at(X, part), shares[part, None]
-            weighted = rows.multiply(column) if problem.is_sparse else rows * column
+            rows = rows_at(X, part)
+            if len(problem.weights):
+                roots = np.sqrt(problem.weights[part, None], dtype=np.float64)
+                rows = rows.multiply(roots).tocsr() if problem.is_sparse else rows * roots
             if self._whitened:
-                products = products + rows.T @ weighted
+                products = products + rows.T @ rows
+            elif problem.is_sparse:
+                products = products + np.bincount(rows.indices, rows.data**2, d)
             else:
-                squares = rows.multiply(weighted) if problem.is_sparse else rows * weighted
-                products = products + np.asarray(squares.sum(axis=0)).ravel()
+                products = products + np.einsum("ij,ij->j", rows, rows)
+        products = products / len(shares)
         if self._whitened:
             gram = products.toarray() if problem.is_sparse else products
-            gram -= np.outer(self._left, self._left)
+            if self._left.any():
+                gram -= np.outer(self._left, self._left)
         variances = gram.diagonal() if self._whitened else products - self._left**2
         if not np.isfinite(variances).all():
             refuse_non_finite(problem.X)
@@ -194,10 +226,11 @@ class QuasiNewtonSolver:
         scales: Doubles = inverse_roots(curvature * variances * varies + problem.l2)[:, None]
         if not self._whitened:
             return scales
-        hessian = curvature * gram * np.outer(varies, varies) + problem.l2 * np.eye(d)
-        values, vectors = np.linalg.eigh(scales * hessian * scales.T)
-        kept = values > (1e-12 if problem.X.dtype == np.float64 else 1e-10)
-        return np.asarray(scales * vectors[:, kept] / np.sqrt(values[kept]))
+        factors = math.sqrt(curvature) * scales * varies[:, None]
+        gram *= factors
+        gram *= factors.T
+        gram.flat[:: d + 1] += problem.l2 * scales.ravel() ** 2
+        return scales * whitening_basis(gram, 1e-12 if problem.X.dtype == np.float64 else 1e-10)
 
     def _pack(self) -> Doubles:
         """Without l1, a point is a change from the present weights."""

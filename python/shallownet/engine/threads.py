@@ -4,7 +4,7 @@ import math
 import os
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from typing import Any, TypeVar
 
@@ -101,3 +101,8 @@ def blas_threads(limit: int) -> Iterator[None]:
     finally:
         with _blas_lock:
             _blas_limits.pop().restore_original_limits()
+
+
+def blas_threads_for(multiplications: float) -> AbstractContextManager[None]:
+    """On little work, NumPy's and SciPy's threads only wait for one another."""
+    return blas_threads(1) if multiplications < 2e9 else nullcontext()

@@ -18,6 +18,7 @@ from shallownet.engine.model import parameters
 from shallownet.engine.moments import Doubles
 from shallownet.engine.origin import middle_of
 from shallownet.engine.rows import Rows, float_type
+from shallownet.engine.threads import blas_threads_for
 from shallownet.engine.training import seed_of
 from shallownet.engine.transformer import Transformer, row_slices, rows_at
 from shallownet.kernel import radial
@@ -137,14 +138,14 @@ class KernelPCA(Transformer):
         X, landmarks = X.astype(np.float64, copy=False), self._landmark_rows()
         if name in ("rbf", "linear") and not sparse.issparse(landmarks):
             X = X.toarray() if sparse.issparse(X) else X
-            origin = middle_of(landmarks)  # neither one's components depend on it
+            if name == "rbf":
+                with np.errstate(over="ignore", invalid="ignore"):
+                    return _finite(radial.between(X, landmarks, self.gamma_), X)
+            origin = middle_of(landmarks)  # the components do not depend on it
             X, landmarks = X - origin, landmarks - origin
         options = {"gamma": self.gamma_, "degree": degree, "coef0": coef0}
         with np.errstate(over="ignore"):
-            matrix = pairwise_kernels(X, landmarks, name, filter_params=True, **options)
-        if not np.isfinite(matrix).all():
-            refuse_non_finite(X)
-        return matrix
+            return _finite(pairwise_kernels(X, landmarks, name, filter_params=True, **options), X)
 
     def _landmark_rows(self) -> Any:
         """Sparse ones are kept as the arrays of a CSR matrix, which can be saved."""
@@ -203,7 +204,8 @@ class KernelPCA(Transformer):
             else:
                 self.landmarks_ = choose_centres(X, m, self.kernel == "rbf", random, self.n_threads)
             ridge = radial.least_ridge(self.landmarks_, self.gamma_) if self._in_singles else 1e-12
-            T = radial.whitening(own := self._matrix(self._landmark_rows()), ridge)
+            with blas_threads_for(m**3):
+                T = radial.whitening(own := self._matrix(self._landmark_rows()), ridge)
             scatter, mean = self._scatter(X, T)
             values, axes = leading_pairs(scatter, k, self.n_threads)
             if not automatic or m == n:
@@ -240,6 +242,12 @@ class KernelPCA(Transformer):
             sums += features.sum(axis=0, dtype=np.float64)
         gap = sums / n - origin
         return scatter - n * np.outer(gap, gap), sums / n
+
+
+def _finite(matrix: Any, X: Matrix) -> Any:
+    if not np.isfinite(matrix).all():
+        refuse_non_finite(X)
+    return matrix
 
 
 def _check_kernel_matrix(K: Matrix) -> None:

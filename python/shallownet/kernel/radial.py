@@ -27,16 +27,13 @@ def choose_gamma(gamma: Any, X: Matrix, parallel: _core.Parallel) -> float:
     return 1 / (variance or 1) if isinstance(gamma, str) else float(gamma)
 
 
-def among(centres: Doubles, gamma: float) -> Doubles:
-    """The kernel matrix of the centres, in double precision."""
-    scaled = (centres - middle_of(centres)) * math.sqrt(gamma)
-    matrix: Doubles = run_interruptibly(
-        lambda: scaled @ scaled.T, len(centres) * centres.size / 500
-    )
-    squares = matrix.diagonal().copy()
-    matrix *= 2
-    matrix -= squares
-    matrix -= squares[:, None]
+def between(rows: Doubles, centres: Doubles, gamma: float) -> Doubles:
+    """The kernel matrix, in double precision."""
+    origin = middle_of(centres)
+    left, right = ((each - origin) * math.sqrt(2 * gamma) for each in (rows, centres))
+    matrix: Doubles = run_interruptibly(lambda: left @ right.T, len(rows) * centres.size / 500)
+    matrix -= np.einsum("ij,ij->i", right, right) / 2
+    matrix -= np.einsum("ij,ij->i", left, left)[:, None] / 2
     return np.exp(np.minimum(matrix, 0, out=matrix), out=matrix)
 
 

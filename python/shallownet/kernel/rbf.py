@@ -88,7 +88,9 @@ class RBFFeatures(Transformer):
             self.whitening_ = None
             if self.whiten:
                 ridge = radial.least_ridge(self.centers_, self.gamma_)
-                whitening = radial.whitening(radial.among(self.centers_, self.gamma_), ridge)
+                whitening = radial.whitening(
+                    radial.between(self.centers_, self.centers_, self.gamma_), ridge
+                )
                 self.whitening_ = np.array(whitening, np.float32, order="C")
         return self
 

@@ -60,7 +60,7 @@ def parse_cells(
     }
     source = pa.py_buffer(content).slice(skip)
     parallel = count_threads(None) > 1
-    block = max(1 << 20, 4096 * len(names))  # Arrow makes a piece of each column for each block
+    block = max(1 << 19, 4096 * len(names))  # Arrow makes a piece of each column for each block
 
     def parse(**options: Any) -> Any:
         return pyarrow.csv.read_csv(

@@ -22,6 +22,10 @@ from shallownet.tabular.sources import TextFormat, blaming, pieces_of
 _GAP = r"[\s\x{a0}\x{202f}]"
 _NEGATIVE = r"^\((.*)\)$|^\x{2212}(.*)$|^(.*)-$"
 _PLAIN = re.compile(r"[-+.\deE]*")
+_NUMBER_TESTS = [
+    getattr(pa.types, f"is_{kind}")
+    for kind in ("floating", "integer", "boolean", "decimal", "null")
+]
 _FRACTION = re.compile(r"[-+]?\d*([.,])(\d{1,2}|\d{4,})")
 
 
@@ -43,7 +47,7 @@ def read_table(
     with blaming(path):
         raw = read_raw(path, form)
         kept = {position_of(raw.names, "text", each) for each in text}
-        return pa.table(raw.columns({at: at in kept or None for at in range(len(raw.names))}))
+        return pa.table(raw.converted({at: at in kept or None for at in range(len(raw.names))}))
 
 
 class RawTable:
@@ -63,7 +67,17 @@ class RawTable:
             raise ValueError("the table is empty")
 
     def columns(self, is_text: dict[int, bool | None]) -> dict[str, Any]:
-        """The columns at some positions, by name: as text, as numbers, or for None as they look."""
+        """The columns at some positions, by name: as text, as numbers, or for None as they look.
+
+        Numbers are NumPy's, and text is Arrow's.
+        """
+        found = self.converted(is_text)
+        return {
+            n: np.asarray(each) if each.type == pa.float64() else each for n, each in found.items()
+        }
+
+    def converted(self, is_text: dict[int, bool | None]) -> dict[str, Any]:
+        """The same, all Arrow's."""
         wanted = {self.names[at]: kind for at, kind in is_text.items()}
         rows = self._table.num_rows
         return run_interruptibly(
@@ -80,12 +94,10 @@ class RawTable:
         kind = column.type
         if pa.types.is_nested(kind):
             raise ValueError(f"the column {name!r} holds {kind}, and not numbers or text")
-        is_number = any(
-            getattr(pa.types, f"is_{each}")(kind)
-            for each in ("integer", "floating", "boolean", "decimal", "null")
-        )
+        is_number = any(test(kind) for test in _NUMBER_TESTS)
         if is_number and not is_text:
-            return column.cast(pa.float64(), safe=False).to_numpy()
+            column = column if kind == pa.float64() else column.cast(pa.float64(), safe=False)
+            return column.fill_null(np.nan) if column.null_count else column
         if is_number and self._as_written:
             return self._as_written(name)
         if pa.types.is_floating(kind):
@@ -94,7 +106,7 @@ class RawTable:
         if is_text or (is_text is None and self._layout is None):
             return column
         numbers = self._numbers(name, column, demanded=is_text is not None)
-        return column if numbers is None else numbers
+        return column if numbers is None else pa.array(numbers)
 
     def _numbers(self, name: str, cells: Any, demanded: bool) -> Any:
         """None for a column that is mostly text."""

@@ -126,6 +126,7 @@ def test_recommenders(run, table, fail):
     assert "unknown: [999]" in fail("recommend m 999")
     assert len(table("recommend m 999 --unknown popular")) == 10
     assert "ids are integers" in fail("recommend m ann")
+    assert "--keep is not for" in fail("predict m names.tsv --keep name")
     Path("numbers.csv").write_text("id,name\n1,one\n2,1\n")
     assert "may be id:1 or id:2" in fail("similar m 1 --names numbers.csv")
     assert table("similar m id:2 --names numbers.csv").key[0] == model.similar_items(2)[0][0]

@@ -62,8 +62,9 @@ def vectors(
     label that would cover an earlier one is left out.
     """
     c.check("n", n, c.Count)
-    if not isinstance(source, Vectors):
-        source = source.item_vectors_ if hasattr(source, "recommend") else source.vectors_
+    name, source = type(source).__name__, Vectors._within(source)
+    if source is None:
+        raise ValueError(f"this {name} has no vectors of words, nodes or items: is it fitted?")
     chosen = list(keys if keys is not None else groups or list(source)[:n])
     if not chosen:
         raise ValueError("a map needs at least one key")

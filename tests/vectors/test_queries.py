@@ -191,7 +191,8 @@ def test_queries_import_no_heavy_library():
 @pytest.mark.parametrize("model", ["skipgram", "cbow"])
 @pytest.mark.parametrize("scale", [1, 10])
 def test_word2vec_from_pretrained_vectors(isa, model, scale, tmp_path):
-    text, params = topic_sentences(4000), {"model": model, "subsample": 0, "n_threads": 2}
+    text = topic_sentences(4000)
+    params = {"model": model, "subsample": 0, "n_threads": 2, "random_state": 0}
     known = sn.Word2Vec(8, **params).fit(text).vectors_
     keys = [key for key in known if key[1] != "1"]
     given = sn.Vectors([*keys, "other"], scale * known[[*keys, "a0"]])

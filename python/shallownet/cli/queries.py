@@ -58,13 +58,6 @@ def _is_recommender(model: Any) -> bool:
     return hasattr(model, "recommend")
 
 
-def _vectors_of(model: Any) -> Any:
-    """None for a model that has no words, nodes or items."""
-    if isinstance(model, sn.Vectors):
-        return model
-    return getattr(model, "item_vectors_" if _is_recommender(model) else "vectors_", None)
-
-
 def _rows(model: Any, path: str, reading: dict[str, Any], with_target: bool = False) -> Any:
     """X and y for an estimator. How the training table was written says nothing of this one."""
     if hasattr(model, "estimator_"):
@@ -99,6 +92,8 @@ def predict(
     method = _able(fitted, "predict", "predict: try transform or similar")
     chances = _able(fitted, "predict_proba", "give probabilities") if proba else None
     if _is_recommender(fitted):
+        if keep:
+            raise click.UsageError("--keep is not for a recommender: its user and item are shown")
         pairs = _interactions(fitted, data, {"value": None} | reading)
         columns = {"user": pairs.users, "item": pairs.items, "prediction": method(pairs)}
         return columns | ({"probability": chances(pairs)} if chances else {})
@@ -124,7 +119,7 @@ def transform(
 ) -> Columns:
     """Give each row's code, or each document's mean word vector."""
     fitted = load_model(model)
-    if _is_recommender(fitted) or (vectors := _vectors_of(fitted)) is None:
+    if _is_recommender(fitted) or (vectors := sn.Vectors._within(fitted)) is None:
         codes = _able(fitted, "transform", "transform: try predict")(
             _rows(fitted, data, reading)[0]
         )
@@ -198,7 +193,7 @@ def recommend(
 def similar(model: str, keys: list[str], minus: list[str], n: int, names: str | None) -> Columns:
     """List the words, nodes or items nearest to the sum of some."""
     fitted, naming = load_model(model), Names(names)
-    if (vectors := _vectors_of(fitted)) is None:
+    if (vectors := sn.Vectors._within(fitted)) is None:
         raise ValueError(f"{model} has no vectors of words, nodes or items")
     found = vectors.most_similar(*(naming.keys_for(each, vectors) for each in (keys, minus)), n=n)
     others, cosines = [key for key, _ in found], np.array([c for _, c in found], np.float32)
@@ -217,7 +212,7 @@ def evaluate(model: str, data: str, metric: list[str], reading: dict[str, Any]) 
         scores = fitted.evaluate(_interactions(fitted, data, reading), metric or None)
     elif metric:
         raise click.UsageError("--metric is for recommenders")
-    elif (vectors := _vectors_of(fitted)) is not None:
+    elif (vectors := sn.Vectors._within(fitted)) is not None:
         scores = _word_scores(vectors, data, reading.get("encoding", "utf-8"))
     else:
         scores = _row_scores(fitted, data, reading)

@@ -1,7 +1,7 @@
 """ALS. Each worker holds the entries of a range of users and one of items, and solves those."""
 
 from functools import partial
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import Any
 
 import numpy as np
@@ -27,7 +27,7 @@ class ClusterALS(AlternatingTrainer):
         self._cluster = cluster
         chunks = cluster.chunks(data)
         chunks = cluster.map(
-            partial(_read, cluster.model), [chunks[at] for at in cluster.filled(chunks)]
+            partial(_read, cluster.model), list(compress(chunks, cluster.lengths(chunks)))
         )
         tallies = cluster.gather(_tallies, chunks)
         ids, self._bounds = zip(

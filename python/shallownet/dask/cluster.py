@@ -7,6 +7,7 @@ import copy
 import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import compress
 from operator import getitem
 from typing import Any
 
@@ -82,20 +83,20 @@ class Cluster:
             self.client.compute(list(pieces.flat if isinstance(pieces, np.ndarray) else pieces))
         )
 
-    def filled(self, chunks: list[Future]) -> list[int]:
-        """The positions of the chunks that have rows."""
-        found = [at for at, shape in enumerate(self.gather(np.shape, chunks)) if shape[0]]
-        if not found:
+    def lengths(self, chunks: list[Future]) -> list[int]:
+        """The number of rows in each."""
+        found = [shape[0] for shape in self.gather(np.shape, chunks)]
+        if not any(found):
             raise ValueError("the training data is empty")
         return found
 
-    def rows(self, data: Any) -> tuple[list[Future], dict[str, Any]]:
-        """Checked chunks for a transformer, and the attributes that checking gives it."""
+    def rows(self, data: Any) -> tuple[list[Future], int, dict[str, Any]]:
+        """Checked chunks for a transformer, their rows, and the attributes that checking gives."""
         chunks = self.chunks(data)
-        chunks = [chunks[at] for at in self.filled(chunks)]
+        chunks = list(compress(chunks, lengths := self.lengths(chunks)))
         [attributes] = self.gather(partial(_attributes, self.model), chunks[:1])
         fitted = self.with_attributes(attributes)
-        return self.map(fitted._rows, chunks), attributes
+        return self.map(fitted._rows, chunks), sum(lengths), attributes
 
     def with_attributes(self, attributes: dict[str, Any]) -> Any:
         """For the tasks on chunks, of which a worker runs one on each of its threads."""

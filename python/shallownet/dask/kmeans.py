@@ -24,8 +24,7 @@ class ClusterKMeans:
 
     def __init__(self, model: KMeans, cluster: Cluster, data: Any, seed: int) -> None:
         self._model, self._cluster = model, cluster
-        self._chunks, self._settled = cluster.rows(data)
-        self.epoch_size = sum(shape[0] for shape in cluster.gather(np.shape, self._chunks))
+        self._chunks, self.epoch_size, self._settled = cluster.rows(data)
         self._centres = self._first_centres(seed)
         self._inertia = math.inf
         self._epochs = 0

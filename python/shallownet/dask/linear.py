@@ -6,6 +6,7 @@ remembered mistake stays with its share, so the optimum is the whole problem's.
 
 import copy
 from functools import partial, reduce
+from itertools import compress
 from operator import itemgetter
 from typing import Any, NamedTuple
 
@@ -23,8 +24,8 @@ from shallownet.linear.base import Call, LinearModel
 from shallownet.linear.labels import distinct_labels
 from shallownet.linear.problem import Problem, Solution
 from shallownet.linear.scaling import Scaling
-from shallownet.linear.stochastic import StochasticSolver, has_converged
-from shallownet.linear.trainer import Batch, pose, warn_unconverged
+from shallownet.linear.stochastic import StochasticSolver, has_blown_up, has_converged
+from shallownet.linear.trainer import Batch, given_rate, is_free, l2_for, pose, warn_unconverged
 
 _FEWEST_ROWS = 1000  # of a share
 _AVERAGED = ("weights", "settled", "totals", "intercepts")
@@ -66,7 +67,7 @@ class ClusterLinear:
         shares = _deal(cluster, data[0], data[1], seed)
         sizes, totals, origins, units = zip(*cluster.gather(_sizes, shares), strict=True)
         self._totals, self.epoch_size = totals, sum(sizes)
-        l2 = 1 / sum(totals) if isinstance(model.l2, str) else float(model.l2)
+        l2 = l2_for(model, sum(totals))
         self._unit = max(units)
         self._shares = cluster.map(
             partial(_restate, l2, origins[0], self._unit), shares, pinned=True
@@ -103,7 +104,7 @@ class ClusterLinear:
         return float(objective * self._unit**2)
 
     def diverged(self, loss: float, shown: bool) -> bool:
-        return not all(np.abs(array).max(initial=0) < 1e25 for array in self._arrays or ())
+        return has_blown_up(*(array[None] for array in self._arrays or () if array.size))
 
     def fitted_attributes(self, last: bool) -> dict[str, Any]:
         cluster = self._cluster
@@ -123,10 +124,9 @@ class ClusterLinear:
 
 def _deal(cluster: Cluster, X: Any, y: Any, seed: int) -> list[Future]:
     rows = cluster.chunks(X)
-    lengths = [shape[0] for shape in cluster.gather(np.shape, rows)]
+    lengths = cluster.lengths(rows)
     labels = cluster.chunks(_in_chunks_of(lengths, y))
-    filled = cluster.filled(rows)
-    rows, labels = [rows[at] for at in filled], [labels[at] for at in filled]
+    rows, labels = list(compress(rows, lengths)), list(compress(labels, lengths))
     classes = None
     if is_classifier(cluster.model):
         found = cluster.gather(lambda y: distinct_labels(np.ravel(y)), labels)
@@ -189,10 +189,9 @@ def _moments(threads: int, share: _Share) -> Moments:
 
 def _choose(model: Any, moments: Moments, share: _Share) -> tuple[_Method, int]:
     """Also gives the automatic number of epochs."""
-    problem, threads = share.problem, model.n_threads
-    rate = None if isinstance(model.learning_rate, str) else float(model.learning_rate)
+    problem, threads, rate = share.problem, model.n_threads, given_rate(model)
     scaling = plans.unscaled(problem, streaming=False)
-    if scaling and model.solver == "auto" and problem.loss.curvature and not (rate or problem.l1):
+    if scaling and is_free(model, problem) and not problem.l1:
         method = _Method("dual", scaling, plans.dual_plan(problem, threads, True))
     else:
         scaling = scaling or plans.preconditioned(problem, moments)

@@ -26,7 +26,7 @@ _MOST_FORMED = 1024  # dimensions
 def subspace_trainer(model: SVDAutoencoder, cluster: Cluster, data: Any, seed: int) -> Any:
     if model.solver == "sgd":
         raise ValueError("a cluster takes solver='auto', 'direct' or 'power'")
-    chunks, attributes = cluster.rows(data)
+    chunks, _, attributes = cluster.rows(data)
     model._set_fitted_attributes(attributes)
     whole = _WholeScatter(cluster, chunks, bool(model.center))
     (n, mean, variance, *_), d = whole.moments, whole.size
@@ -47,7 +47,8 @@ class _WholeScatter:
 
     def __init__(self, cluster: Cluster, chunks: list[Future], centred: bool) -> None:
         self._cluster, self._chunks = cluster, chunks
-        each = cluster.gather(lambda X: Moments.of(X, parallel(1), clip=False), chunks)
+        self._own = cluster.map(lambda X: Moments.of(X, parallel(1), clip=False), chunks)
+        each = cluster.client.gather(self._own)
         n, mean, variance, *_ = self.moments = reduce(Moments.merged, each)
         self.size = len(mean)
         square = float((variance + (0 if centred else mean**2)).sum())
@@ -68,7 +69,7 @@ class _WholeScatter:
 
     def _added(self, work: Any, total: Doubles) -> Doubles:
         """One result at a time, as each is large."""
-        futures = self._cluster.map(work, self._chunks)[::-1]
+        futures = self._cluster.map(work, self._chunks, self._own)[::-1]
         while futures:
             matrix, scale = futures.pop().result()
             total += matrix / np.float64(scale) ** 2
@@ -88,12 +89,12 @@ def _iterate(whole: _WholeScatter, width: int, k: int, model: Any, seed: int) ->
     return values, basis.weights @ axes
 
 
-def _formed(X: Any) -> tuple[Doubles, float]:
-    scatter = Scatter(X, True, None, parallel(1))
+def _formed(X: Any, own: Moments) -> tuple[Doubles, float]:
+    scatter = Scatter(X, True, None, parallel(1), own)
     return scatter.formed(), scatter.scale
 
 
-def _product(W: Any, X: Any) -> tuple[Any, float]:
-    scatter, Y = Scatter(X, True, None, parallel(1)), Table(*W.shape)
+def _product(W: Any, X: Any, own: Moments) -> tuple[Any, float]:
+    scatter, Y = Scatter(X, True, None, parallel(1), own), Table(*W.shape)
     scatter.multiply(Table.of(W), Y)
     return Y.weights, scatter.scale

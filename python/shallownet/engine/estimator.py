@@ -12,7 +12,7 @@ from sklearn.utils.validation import validate_data
 
 from shallownet.engine import errors
 from shallownet.engine.batches import Gathered, gather, is_stream
-from shallownet.engine.matrices import Matrix
+from shallownet.engine.matrices import Matrix, has_contiguous_rows
 from shallownet.engine.model import Model, parameters
 from shallownet.engine.sparse import check_indices
 from shallownet.storage import spill
@@ -68,7 +68,7 @@ class Estimator(Model, BaseEstimator):  # type: ignore[misc]
             and spill.is_mapped(X)
         ):
             wanted = X.dtype if X.dtype in (*floats, *kept) else floats[0]
-            if X.dtype != wanted or X.strides[1] != X.itemsize or X.strides[0] < 0:
+            if X.dtype != wanted or not has_contiguous_rows(X):
                 X = spill.converted(X, wanted)
         return validate_data(
             self,

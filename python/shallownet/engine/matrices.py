@@ -16,6 +16,10 @@ from shallownet.engine.threads import run_interruptibly
 Matrix = Any  # of floats, or perhaps bytes: a NumPy matrix with contiguous rows, or a SciPy CSR one
 
 
+def has_contiguous_rows(X: NDArray[Any]) -> bool:
+    return X.flags.aligned and X.strides[1] == X.itemsize and X.strides[0] >= 0
+
+
 def _with_contiguous_rows(X: Matrix) -> Matrix:
     if sparse.issparse(X):
         X = aligned(X)
@@ -23,7 +27,7 @@ def _with_contiguous_rows(X: Matrix) -> Matrix:
         if X.indices.dtype == X.indptr.dtype and all(array.flags.c_contiguous for array in arrays):
             return X
         return sparse.csr_array(tuple(map(np.ascontiguousarray, arrays)), X.shape)
-    if X.flags.aligned and X.strides[1] == X.itemsize and X.strides[0] >= 0:
+    if has_contiguous_rows(X):
         return X
     return run_interruptibly(lambda: np.array(X, order="C"), cells=X.size)
 

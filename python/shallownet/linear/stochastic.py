@@ -99,9 +99,7 @@ class StochasticSolver:
             sound = _LARGEST_SOUND_LOSS * (1 + float(np.abs(problem.labels).max())) ** 2
             if self._objectives[-1] > sound * problem.outputs:
                 return True
-        arrays = self.state.weights[:1], self.state.intercepts
-        largest = (_core.largest_magnitude(array, parallel(1)) for array in arrays)
-        return shown and not all(each < 1e25 for each in largest)
+        return shown and has_blown_up(self.state.weights[:1], self.state.intercepts)
 
     def solution(self) -> Solution:
         return run_interruptibly(self._solution, cells=self.state.weights.shape[1])
@@ -171,6 +169,10 @@ class StochasticSolver:
         own = state._replace(intercepts=state.intercepts[: len(state.weights)])
         _core.train_linear(self._problem, own, plan, 0, parallel)
         state.intercepts[1:] = state.intercepts[0]
+
+
+def has_blown_up(*arrays: Floats) -> bool:
+    return not all(_core.largest_magnitude(array, parallel(1)) < 1e25 for array in arrays)
 
 
 def has_converged(objectives: list[float], plan: Plan, rows: int, tol: float) -> bool:

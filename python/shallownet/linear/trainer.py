@@ -53,7 +53,7 @@ class LinearTrainer:
         self._seen = total + self._earlier.get("weight_seen_", 0)
         self._epochs = 0
         self._rows = self.epoch_size + self._earlier.get("n_samples_seen_", 0)
-        l2 = 1 / self._seen if isinstance(model.l2, str) else float(model.l2)
+        l2 = l2_for(model, self._seen)
         self._problem = pose(model, batch, targets, l2, model._solution() if resume else None)
         # What checking the data has put on the model, and more that training does not change.
         self._settled = {
@@ -97,7 +97,7 @@ class LinearTrainer:
         self, start: Solution | None
     ) -> tuple[str, StochasticSolver | QuasiNewtonSolver]:
         model, problem, streaming = self._model, self._problem, self._batch.streaming
-        rate = None if isinstance(model.learning_rate, str) else float(model.learning_rate)
+        rate = given_rate(model)
         if model.solver == "plain":
             plan = plans.plain_plan(problem, rate or 0.01)
             return "plain", StochasticSolver(problem, Scaling.none(), plan, start, tol=0)
@@ -105,7 +105,7 @@ class LinearTrainer:
         threads = count_threads(model.n_threads)
         seeded = model.random_state is not None
         repeatable = seeded if isinstance(model.deterministic, str) else bool(model.deterministic)
-        free = model.solver == "auto" and problem.loss.curvature and not (rate or streaming)
+        free = is_free(model, problem) and not streaming
         small = free and not self._batch.validated and is_small(problem)
         suits_dual = free and not problem.l1 and start is None
         # On wide rows L-BFGS cannot whiten, and dual steps are the faster at all but tiny sizes.
@@ -135,6 +135,19 @@ class LinearTrainer:
         if streaming or problem.X.shape[1] <= _MOST_KEPT_FEATURES:
             self._settled["feature_moments_"] = tuple(moments)
         return moments
+
+
+def l2_for(model: "LinearModel", total_weight: float) -> float:
+    return 1 / total_weight if isinstance(model.l2, str) else float(model.l2)
+
+
+def given_rate(model: "LinearModel") -> float | None:
+    return None if isinstance(model.learning_rate, str) else float(model.learning_rate)
+
+
+def is_free(model: "LinearModel", problem: Problem) -> bool:
+    """Whether any method will do that reaches the optimum."""
+    return model.solver == "auto" and problem.loss.curvature > 0 and not given_rate(model)
 
 
 def warn_unconverged(epochs: int) -> None:

@@ -40,13 +40,19 @@ class Scatter:
     """
 
     def __init__(
-        self, X: Matrix, centred: bool, earlier: Earlier | None, parallel: _core.Parallel
+        self,
+        X: Matrix,
+        centred: bool,
+        earlier: Earlier | None,
+        parallel: _core.Parallel,
+        own: Moments | None = None,
     ) -> None:
+        """`own` are the moments of X, if they are known."""
         self.X = X
         self.size: int = X.shape[1]
         self.centred = centred
         self._parallel = parallel
-        self.moments = own = Moments.of(X, parallel, clip=False)
+        self.moments = own = own or Moments.of(X, parallel, clip=False)
         sketch = np.zeros((0, self.size))
         if earlier is not None:
             before, sketch = earlier

@@ -57,6 +57,15 @@ class Vectors(Saveable, Mapping[Key, NDArray[np.float32]]):
         vectors._restore({"keys": keys, "matrix": matrix})
         return vectors
 
+    @classmethod
+    def _within(cls, source: Any) -> Any:
+        """Those of a model's items, words or nodes. None if it has none."""
+        if isinstance(source, cls):
+            return source
+        return getattr(
+            source, "item_vectors_" if hasattr(source, "recommend") else "vectors_", None
+        )
+
     @property
     def matrix(self) -> NDArray[np.float32]:
         """All the vectors, a row for each key: C-contiguous float32."""

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import gensim
 import numpy as np
 import pandas
+from implicit import evaluation
 from implicit.cpu.als import AlternatingLeastSquares
 from implicit.cpu.bpr import BayesianPersonalizedRanking
 from implicit.cpu.lmf import LogisticMatrixFactorization
@@ -16,6 +17,7 @@ from scipy import sparse
 from sklearn import cluster, decomposition, linear_model, neural_network, svm
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.kernel_approximation import Nystroem
+from sklearn.model_selection import train_test_split
 from threadpoolctl import threadpool_limits
 
 import shallownet as sn
@@ -79,7 +81,8 @@ def linear(shape: Shape) -> Calls:
     streams = sn.LinearSVM(), linear_model.SGDClassifier()
     yield "LinearSVM.partial_fit", *(partial(m.partial_fit, X, y, np.unique(y)) for m in streams)  # type: ignore[misc]
     X, y = shape.sparse_matrix()
-    logistic = sn.LogisticRegression(), linear_model.LogisticRegression()
+    # At its default, scikit-learn takes the gradient on many sparse rows for zero and stops.
+    logistic = sn.LogisticRegression(), linear_model.LogisticRegression(tol=min(1e-4, 1 / len(y)))
     yield from _estimators("sparse LogisticRegression", *logistic, X, y, "predict")
     yield from _estimators("sparse LinearSVM", sn.LinearSVM(), svm.LinearSVC(loss="hinge"), X, y)
 
@@ -167,6 +170,22 @@ def recommenders(shape: Shape) -> Calls:
         partial(model.predict, *rows),
         lambda: np.einsum("ij,ij->i", other.user_factors[rows[0]], other.item_factors[rows[1]]),
     )
+    yield (
+        "split_random",
+        data.split_random,
+        lambda: train_test_split(frame.groupby(["user", "item"]).sum()),
+    )
+    yield (
+        "split_leave_k_out",
+        data.split_leave_k_out,
+        partial(evaluation.leave_k_out_split, matrix),
+    )
+    train, test = evaluation.train_test_split(matrix)
+    yield (
+        "evaluate",
+        partial(model.evaluate, test),
+        partial(evaluation.ranking_metrics_at_k, other, train, test, show_progress=False),
+    )
     frame.to_csv(path := shape.scratch / "ratings.csv", index=False)
     yield (
         "Interactions.read",
@@ -220,6 +239,42 @@ def words(shape: Shape) -> Calls:
     )
 
 
+def graphs(shape: Shape) -> Calls:
+    """No peer for walks works with NumPy 2, so gensim gets ours, ready made."""
+    graph = sn.Graph(shape.ids(shape.rows // 10, (shape.rows, 2)))
+    walks = cache(lambda: [list(map(str, walk)) for walk in graph.walks(1, 20)])
+
+    def theirs() -> Any:
+        options = {"vector_size": shape.dim, "window": 10, "workers": count_threads(None)}
+        return gensim.models.Word2Vec(walks(), sg=1, epochs=1, min_count=0, sample=0, **options)
+
+    for cls, bias in ((sn.DeepWalk, {}), (sn.Node2Vec, {"p": 0.5, "q": 2})):
+        model = cls(shape.dim, walks=1, walk_length=20, epochs=1).set_params(**bias)
+        yield f"{cls.__name__}.fit", partial(model.fit, graph), theirs
+
+
+def counts(shape: Shape) -> Calls:
+    distinct = max(shape.rows // 10, 2 * shape.dim)
+    tokens = shape.ids(distinct, (max(shape.rows // 5, distinct), 20))
+    text = [[f"w{token}" for token in line] for line in tokens.tolist()]
+
+    def by_scipy() -> Any:
+        left = np.concatenate([tokens[:, :-gap] for gap in range(1, 6)], axis=None)
+        right = np.concatenate([tokens[:, gap:] for gap in range(1, 6)], axis=None)
+        half = sparse.csr_array((np.ones(len(left), np.float32), (left, right)), (distinct,) * 2)
+        return half + half.T
+
+    count = partial(sn.cooccurrence, text, window=5, min_count=1)
+    yield "cooccurrence", count, by_scipy
+    found = count()
+    svd = sn.CooccurrenceSVD(shape.dim, cells="log"), decomposition.TruncatedSVD(shape.dim)
+    yield (
+        "CooccurrenceSVD.fit",
+        partial(svd[0].fit, found),
+        lambda: svd[1].fit_transform(found.matrix.log1p()),
+    )
+
+
 def files(shape: Shape) -> Calls:
     import networkx
 
@@ -231,4 +286,4 @@ def files(shape: Shape) -> Calls:
     yield "Graph.read", partial(sn.Graph.read, path), partial(networkx.read_edgelist, path)
 
 
-FAMILIES = linear, codes, recommenders, words, files
+FAMILIES = linear, codes, recommenders, words, graphs, counts, files

@@ -8,7 +8,11 @@ import pytest
 
 import shallownet as sn
 from shallownet import _core
+from shallownet.engine.sparse import SparseRows
+from shallownet.engine.tables import Table
 from shallownet.engine.threads import parallel
+from shallownet.engine.training import Epoch
+from shallownet.recommenders.steps import Histories, Step
 from tests.cases import CASES, ONE_GO, RECOMMENDERS, ROWS, SUBSPACES
 from tests.support import curved_rows, interrupted, mixed_sentences, taste_table
 
@@ -78,19 +82,46 @@ def test_each_text_model_takes_text_alike(cls, tmp_path):
     "model",
     [
         sn.MatrixFactorization(1, l2=0, learning_rate=1e-9),
+        sn.BPR(1, l2=0, learning_rate=1e-9),
+        sn.Word2Vec(1, window=1, negatives=1, subsample=0, learning_rate=1e-20),
         sn.LinearRegression(solver="plain", learning_rate=1e-20),
+        sn.KMeans(1, init=[[0]]),
+        sn.Autoencoder((1,), batch_size=1024, learning_rate=1e-20),
     ],
-    ids=repr,
+    ids=lambda model: type(model).__name__,
 )
-def test_the_loss_of_a_long_epoch_keeps_its_digits(model):
-    """Nothing is learned, and each example costs a half. A sum in float32 would stall at 2^23."""
-    n = 2**24 + 2**22
-    signs = np.resize(np.array([1, -1], np.float32), n)
-    if isinstance(model, sn.LinearModel):
-        data = np.zeros((n, 1), np.float32), signs
-    else:
-        data = (sn.Interactions(*np.divmod(np.arange(n, dtype=np.int32), 4096), signs),)
-    assert model.set_params(epochs=1).fit(*data).history_[0]["loss"] == pytest.approx(0.5, rel=2e-3)
+def test_the_loss_of_a_long_epoch_keeps_its_digits(model, tmp_path):
+    """Nothing is learned, so a short epoch has the same mean. A sum in float32 would stall."""
+
+    def loss(n):
+        signs = np.resize(np.array([1, -1], np.float32), n)
+        data = [signs[:, None], signs]
+        if isinstance(model, sn.Recommender):
+            users, items = np.divmod(np.arange(n, dtype=np.int32), 1024)
+            values = signs if isinstance(model, sn.MatrixFactorization) else None
+            data = [sn.Interactions(users, items + 1024 * (users % 4), values)]
+        elif isinstance(model, sn.Word2Vec):
+            (tmp_path / "text").write_bytes(b"a b " * (n // 2))
+            data = [tmp_path / "text"]
+        return model.set_params(epochs=1, random_state=0).fit(*data).history_[0]["loss"]
+
+    assert loss(2**24 + 2**22) == pytest.approx(loss(2**18), rel=5e-3)
+
+
+def test_factors_past_2_to_the_31_cells_are_trained(tmp_path):
+    """The recommenders and the count models share this step."""
+
+    def trained(rows):
+        table = np.memmap(tmp_path / str(rows), np.float32, "w+", shape=(rows, 1024))
+        table[-1] = user = np.full(1024, 0.01, np.float32)
+        users, bounds = Table.of(user[None]), np.full((2, 1024), [[-np.inf], [np.inf]], np.float32)
+        step = Step(users.padded, table, 1024, bounds, bounds, user[:1], np.zeros(rows, np.float32))
+        entry = SparseRows(np.array([0, 1]), np.array([rows - 1], np.int32), np.ones(2, "f"))
+        Histories("squared", entry, 1).run_epoch(step, Epoch((0.1, 0.1), 0, parallel(1)))
+        return table[-1]
+
+    assert (trained(2**21 + 2) == trained(1)).all()
+    assert (trained(1) > 0.0105).all()
 
 
 def test_factors_past_2_to_the_31_cells_are_read(tmp_path):

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <stdexcept>
 
+#include "core/aligned.hpp"
 #include "core/random.hpp"
 
 namespace shallownet {
@@ -24,6 +25,11 @@ void take_rows(ConstMatrix from, std::span<const std::int64_t> rows, Matrix to,
                const Parallel& parallel) {
   parallel_ranges(parallel, to.rows, rows_per_task(to.columns), [&](size_t begin, size_t end) {
     for (size_t i = begin; i < end; ++i) {
+      if (const auto later = static_cast<size_t>(rows[std::min(i + 8, end - 1)]);
+          later < from.rows) {
+        for (size_t at = 0; at < std::min<size_t>(to.columns, 128); at += kCacheLineFloats)
+          __builtin_prefetch(from.row(later) + at);
+      }
       if (rows[i] < 0) continue;
       const auto row = static_cast<size_t>(rows[i]);
       if (row >= from.rows) throw std::out_of_range("a row index is out of range");

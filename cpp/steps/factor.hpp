@@ -39,7 +39,10 @@ class FactorStep {
   size_t cost() const { return (max_hidden_ * v_.size() + u_.size()) * width_; }
 
   SN_INLINE void expect_input(uint32_t row, size_t uses) { input_.expect(row, uses); }
-  SN_INLINE void expect_output(uint32_t row, size_t uses) { output_.expect(row, uses); }
+  SN_INLINE void expect_output(uint32_t row, size_t uses) {
+    output_.expect(row, uses);
+    update_.expect_output(row);
+  }
 
   template <class Example>
   SN_INLINE LossTotal train(const Example& example, float rate) {

@@ -15,6 +15,7 @@ struct AddChange {
 struct PlainUpdate {
   PlainUpdate(const FactorModel&, ExampleSize) {}
 
+  void expect_output(uint32_t) const {}
   void expect(const TargetExample&, float) {}
   AddChange move_inputs() const { return {}; }
   AddChange move_outputs() const { return {}; }
@@ -34,6 +35,8 @@ class PenalizedUpdate {
         input_bounds_(model.input_bounds),
         output_bounds_(model.output_bounds),
         output_keep_(largest.outputs) {}
+
+  SN_INLINE void expect_output(uint32_t row) const { __builtin_prefetch(&output_l2_[row]); }
 
   SN_INLINE void expect(const LabelledExample& example, float rate) {
     const auto scores = static_cast<float>(example.outputs.size());

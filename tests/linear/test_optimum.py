@@ -65,6 +65,15 @@ def test_dual_steps_agree_with_sgd(name, classes):
     assert reached(name, X, y, l2="auto") == pytest.approx(best, rel=0.01)
 
 
+def test_dual_steps_on_two_copies_need_no_more_epochs():
+    X, y = documents(20_000, 400_000, 60, 2)
+    one, two = (sn.LogisticRegression(n_threads=n, random_state=0).fit(X, y) for n in (1, 2))
+    assert (two.solver_, two.n_iter_ <= one.n_iter_ + 1) == ("dual", True)
+    assert (one.coef_ != two.coef_).any()
+    values = [value_of("logistic", X, y, m.weights_, m.intercept_, m.l2_) for m in (one, two)]
+    assert values[1] == pytest.approx(values[0], rel=1e-3)
+
+
 @pytest.mark.parametrize("load", [load_iris, load_wine, load_breast_cancer])
 def test_small_raw_tables(load):
     X, y = load(return_X_y=True)

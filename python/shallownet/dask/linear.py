@@ -24,7 +24,7 @@ from shallownet.linear.base import Call, LinearModel
 from shallownet.linear.labels import distinct_labels
 from shallownet.linear.problem import Problem, Solution
 from shallownet.linear.scaling import Scaling
-from shallownet.linear.stochastic import StochasticSolver, has_blown_up, has_converged
+from shallownet.linear.stochastic import StochasticSolver, are_huge, has_converged
 from shallownet.linear.trainer import Batch, given_rate, is_free, l2_for, pose, warn_unconverged
 
 _FEWEST_ROWS = 1000  # of a share
@@ -104,7 +104,7 @@ class ClusterLinear:
         return float(objective * self._unit**2)
 
     def diverged(self, loss: float, shown: bool) -> bool:
-        return has_blown_up(*(array[None] for array in self._arrays or () if array.size))
+        return are_huge(*(array[None] for array in self._arrays or () if array.size))
 
     def fitted_attributes(self, last: bool) -> dict[str, Any]:
         cluster = self._cluster
@@ -192,7 +192,7 @@ def _choose(model: Any, moments: Moments, share: _Share) -> tuple[_Method, int]:
     problem, threads, rate = share.problem, model.n_threads, given_rate(model)
     scaling = plans.unscaled(problem, streaming=False)
     if scaling and is_free(model, problem) and not problem.l1:
-        method = _Method("dual", scaling, plans.dual_plan(problem, threads, True))
+        method = _Method("dual", scaling, plans.dual_plan(problem, scaling, threads, True))
     else:
         scaling = scaling or plans.preconditioned(problem, moments)
         method = _Method(

@@ -91,15 +91,13 @@ def _needs_scaling(problem: Problem, square: float) -> bool:
     )
 
 
-def dual_plan(problem: Problem, threads: int, repeatable: bool) -> Plan:
+def dual_plan(problem: Problem, scaling: Scaling, threads: int, repeatable: bool) -> Plan:
     rate = 1 / (problem.l2 * len(problem.labels))
     intercept_rate = problem.fit_intercept / problem.loss.curvature / len(problem.labels) ** 0.5
-    plan = _shared_out(
-        Plan(LinearRule.REMEMBERED, rate, intercept_rate, problem.l2, 0),
-        problem,
-        threads,
-        repeatable,
-    )
+    plan = Plan(LinearRule.REMEMBERED, rate, intercept_rate, problem.l2, 0)
+    # Copies cost no further epochs while the penalty outweighs their summed curvature.
+    harmless = int(0.5 / (problem.loss.curvature * scaling.square * rate + 1e-3))
+    plan = _shared_out(plan, problem, threads, repeatable, harmless)
     return plan._replace(rate=rate * plan.copies)  # their mean then has the rate
 
 
@@ -157,15 +155,20 @@ def _stretch(problem: Problem) -> int:
     return int(min(max(_DENSE_STRETCH, d * n // max(problem.cells, 1)), n))
 
 
-def _shared_out(plan: Plan, problem: Problem, threads: int, repeatable: bool) -> Plan:
-    n, d = problem.X.shape
-    threads = max(min(threads, problem.cells * problem.outputs // _WORK_PER_THREAD, n // 1000), 1)
+def _shared_out(
+    plan: Plan, problem: Problem, threads: int, repeatable: bool, harmless: int = 1
+) -> Plan:
+    """Up to `harmless` copies need as few epochs as one, and so pay on an eighth of the work."""
+    (n, d), work = problem.X.shape, problem.cells * problem.outputs
+    threads = min(threads, n // 1000)
+    early = min(threads, harmless, 8 * work // _WORK_PER_THREAD, problem.cells // d)
+    threads = max(min(threads, work // _WORK_PER_THREAD), 1)
     # Averaging copies must cost much less than training them.
     affordable = problem.cells // (8 * d)
     if problem.is_sparse and d * problem.outputs > _WIDE_WEIGHTS and threads > 1 and not repeatable:
         plan = _with_hot_features(plan._replace(threads=threads), problem)
     else:
-        plan = plan._replace(threads=max(min(threads, affordable), 1))
+        plan = plan._replace(threads=max(min(threads, affordable), early, 1))
     block = max(min(_CELLS_PER_BLOCK * n // max(problem.cells, 1), n // 2000), 1)
     return _in_rounds(
         plan._replace(stretch=min(plan.stretch, n // plan.copies), block=block), problem

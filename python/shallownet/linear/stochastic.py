@@ -99,7 +99,7 @@ class StochasticSolver:
             sound = _LARGEST_SOUND_LOSS * (1 + float(np.abs(problem.labels).max())) ** 2
             if self._objectives[-1] > sound * problem.outputs:
                 return True
-        return shown and has_blown_up(self.state.weights[:1], self.state.intercepts)
+        return shown and are_huge(self.state.weights[:1], self.state.intercepts)
 
     def solution(self) -> Solution:
         return run_interruptibly(self._solution, cells=self.state.weights.shape[1])
@@ -171,7 +171,7 @@ class StochasticSolver:
         state.intercepts[1:] = state.intercepts[0]
 
 
-def has_blown_up(*arrays: Floats) -> bool:
+def are_huge(*arrays: Floats) -> bool:
     return not all(_core.largest_magnitude(array, parallel(1)) < 1e25 for array in arrays)
 
 

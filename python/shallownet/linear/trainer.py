@@ -112,7 +112,7 @@ class LinearTrainer:
         wide = suits_dual and problem.X.shape[1] > 1000 and problem.cells > 50_000
         scaling = None if small and not wide else plans.unscaled(problem, streaming)
         if scaling is not None and suits_dual:
-            plan = plans.dual_plan(problem, threads, repeatable)
+            plan = plans.dual_plan(problem, scaling, threads, repeatable)
             return "dual", StochasticSolver(problem, scaling, plan, None, model.tol)
         if scaling is None:
             moments = self._moments(threads)

@@ -124,11 +124,13 @@ def _train(
 def _merge(table: Floats, changes: tuple[Floats, ...]) -> None:
     """A row's changes add up where they are unrelated, and are averaged where they are alike.
 
-    The sum is multiplied by (the sum of their squared lengths) / (its own), up to 1.
+    The sum is multiplied by r = (the sum of their squared lengths) / (its own), up to 1. Two
+    changes lean further towards their mean, which has less noise; the mean of many would crawl.
     """
     for piece in row_pieces(table):
         parts = np.stack([change[piece] for change in changes])
         total = parts.sum(axis=0)
         apart, together = np.einsum("wij,wij->i", parts, parts), np.einsum("ij,ij->i", total, total)
-        total *= (apart / np.maximum(together, apart).clip(1e-30))[:, None]
+        ratio = apart / np.maximum(together, apart).clip(1e-30)
+        total *= (np.maximum(ratio**3, 0.5) if len(changes) == 2 else ratio)[:, None]
         table[piece] += total

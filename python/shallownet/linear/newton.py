@@ -13,7 +13,7 @@ from shallownet.engine.moments import Doubles
 from shallownet.linear.problem import Problem
 
 # Each loss's second derivative, from the size of its mistake.
-BENDS = {
+BENDS: dict[str, Callable[[Doubles], Any]] = {
     "squared": np.ones_like,
     "squared_hinge": lambda size: 2.0 * (size > 0),
     "logistic": lambda size: size * np.maximum(1 - size, 1e-3),

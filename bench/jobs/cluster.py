@@ -100,7 +100,7 @@ JOBS = {
     "dask-als": _job("ALS, 160 factors, 18M generated entries", _als),
     "dask-words": _job("skip-gram, 5 epochs", _words),
     "dask-softmax": _job(
-        "softmax, fashion 8 times over", partial(_rows, sn.LogisticRegression(), 8, _loss)
+        "softmax, fashion 32 times over", partial(_rows, sn.LogisticRegression(), 32, _loss)
     ),
     "dask-kmeans": _job(
         "k = 128, fashion 4 times over", partial(_rows, sn.KMeans(128, random_state=0), 4, _loss)

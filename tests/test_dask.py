@@ -8,11 +8,12 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, get_worker
 from scipy import sparse
 from sklearn.base import clone
 
 import shallownet as sn
+from shallownet.dask.cluster import Cluster
 from tests.linear.support import classes_data
 from tests.support import curved_rows, taste_table, topic_purity, topic_sentences
 
@@ -152,6 +153,33 @@ def test_sparse_rows_reach_the_optimum():
     model = sn.dask.fit(sn.LogisticRegression(random_state=0), chunks(sparse.csr_matrix(X)), y)
     expected = sn.LogisticRegression().fit(X, y)
     assert model.history_[-1]["loss"] == pytest.approx(expected.history_[-1]["loss"], rel=0.02)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
+def test_kmeans_with_kept_bounds_follows_the_plain_iteration(form, monkeypatch):
+    monkeypatch.setattr("shallownet.dask.kmeans._ROUNDS_OF_BOUNDS", 4)
+    X = np.random.default_rng(0).normal(size=(3000, 5)) + 100
+    model = sn.KMeans(40, init=X[:40], epochs=7, tol=0, callback=lambda model: None)
+    sn.dask.fit(model, chunks(form(X)))
+    centres = X[:40]
+    for epoch in model.history_:
+        squares = np.square(X[:, None] - centres).sum(axis=2)
+        assert epoch["loss"] == pytest.approx(squares.min(axis=1).mean())
+        centres = np.array([X[squares.argmin(axis=1) == j].mean(axis=0) for j in range(40)])
+    assert model.n_iter_ == 7
+    np.testing.assert_allclose(model.cluster_centers_, centres)
+
+
+@pytest.mark.parametrize("holders", [[0, 0, 0, 0], [1, 1, 0, 0], [1, 1, 1, 0]])
+def test_only_a_workers_surplus_chunks_move(holders, client):
+    client.wait_for_workers(2)
+    cluster, workers = Cluster(client, sn.KMeans()), sorted(client.nthreads())
+    pieces = [client.submit(np.ones, 9, workers=workers[at], pure=False) for at in holders]
+    pieces = cluster.spread(pieces)
+    found = cluster.gather(lambda _: get_worker().address, pieces, pinned=True)
+    found = [workers.index(address) for address in found]
+    assert sorted(found) == [0, 0, 1, 1]
+    assert np.not_equal(found, holders).sum() == abs(sum(holders) - 2)
 
 
 @pytest.mark.parametrize(

@@ -103,7 +103,7 @@ JOBS = {
         "softmax, fashion 32 times over", partial(_rows, sn.LogisticRegression(), 32, _loss)
     ),
     "dask-kmeans": _job(
-        "k = 128, fashion 4 times over", partial(_rows, sn.KMeans(128, random_state=0), 4, _loss)
+        "k = 128, fashion 24 times over", partial(_rows, sn.KMeans(128, random_state=0), 24, _loss)
     ),
     "dask-pca": _job(
         "64 components, fashion 16 times over", partial(_rows, sn.PCA(64), 16, _variance)

@@ -147,12 +147,16 @@ class KMeans(ClusterMixin, Transformer, IterativeModel):  # type: ignore[misc]
     def _n_features_out(self) -> int:
         return len(self.cluster_centers_)
 
-    def _assigned(self, X: Matrix, weights: Any) -> Lloyd:
-        centres, workers = self.cluster_centers_, self._parallel()
-        origin = origin_for(X, middle_of(centres), workers)
+    def _among_centres(self, X: Matrix) -> Rows:
+        """With an origin and a scale that suit the centres."""
+        centres = self.cluster_centers_
+        origin = origin_for(X, middle_of(centres), self._parallel())
         spread = float(np.abs(centres - origin).max()) or float(np.abs(origin).max())
-        rows = Rows.of(X, origin, unit_scale(max(spread, 1e-29) ** 2 if spread else 1))
-        lloyd = Lloyd(Points(rows, weights), centres, workers, bounded=False)
+        return Rows.of(X, origin, unit_scale(max(spread, 1e-29) ** 2 if spread else 1))
+
+    def _assigned(self, X: Matrix, weights: Any) -> Lloyd:
+        points = Points(self._among_centres(X), weights)
+        lloyd = Lloyd(points, self.cluster_centers_, self._parallel(), bounded=False)
         lloyd.assign()
         return lloyd
 
@@ -215,9 +219,7 @@ class _ClusterTrainer:
     def run_epoch(self, epoch: Epoch) -> float:
         self._lloyd.parallel = epoch.parallel
         moved = self._lloyd.step()
-        before, self._inertia = self._inertia, self._total - self._lloyd.explained()
-        if self._inertia < 1e-8 * self._total:  # the difference has lost its digits
-            self._inertia = self._lloyd.inertia()
+        before, self._inertia = self._inertia, self._lloyd.inertia_from(self._total)
         self.converged = not moved or 0 <= before - self._inertia < self._model.tol * self._inertia
         self._epochs += 1
         return self._inertia / self._weight

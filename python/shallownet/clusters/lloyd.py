@@ -132,6 +132,14 @@ class Lloyd:
             2 * np.einsum("ij,ij->", centres, sums[:, :-1]) - (squares * sums[:, -1]).sum()
         )
 
+    def inertia_from(self, sum_of_squares: float) -> float:
+        """Without a pass over the rows, unless the difference has lost its digits."""
+        inertia = sum_of_squares - self.explained()
+        return inertia if inertia >= 1e-8 * sum_of_squares else self.inertia()
+
+    def move_to(self, centres: Doubles) -> None:
+        self._move(centres[self._order] - self.points.origin)
+
     def step(self) -> int:
         """One iteration. Returns how many rows and empty centres have moved."""
         self.assign()
@@ -146,11 +154,15 @@ class Lloyd:
         if empty.any():
             means[empty] = self._centres[empty]
             moved += self._refill(means, np.flatnonzero(empty))
-        gaps = np.subtract(means, self._centres, out=self._centres)
+        self._move(means)
+        return moved
+
+    def _move(self, centres: Doubles) -> None:
+        """The next assignment loosens the bounds by how far each centre has gone."""
+        gaps = np.subtract(centres, self._centres, out=self._centres)
         drifts = np.sqrt(np.einsum("ij,ij->i", gaps, gaps)) * float(self.points.rows.scale[0])
         self._drifts[:] = drifts * (1 + 1e-6)
-        self._centres = means
-        return moved
+        self._centres = centres
 
     def _refill(self, centres: Doubles, empty: NDArray[np.intp]) -> int:
         """Moves empty centres to the rows farthest from their own, unless those are on one."""

@@ -34,6 +34,7 @@ class Cluster:
         threads = self.client.nthreads()
         self._addresses = sorted(threads)
         self.size = len(threads)
+        self._homes = list(range(self.size))  # the worker of each piece of the data
         self.threads: int = model.n_threads or min(threads.values())  # of a worker's one task
         # What the workers get of the model.
         self.model = copy.copy(model).set_params(
@@ -44,7 +45,7 @@ class Cluster:
     def map(
         self, work: Callable[..., Any], *columns: Sequence[Any], pinned: bool = False
     ) -> list[Future]:
-        """A task for each row of the columns. If `pinned`, the i-th runs on the i-th worker.
+        """A task for each row of the columns. If `pinned`, the i-th runs where the i-th piece is.
 
         `work` is sent once, so what all the tasks share is best bound to it.
         """
@@ -58,7 +59,7 @@ class Cluster:
                     shared,
                     *row,
                     pure=False,
-                    workers=places and places[at],
+                    workers=places and places[self._homes[at]],
                     allow_other_workers=pinned,
                 )
                 for at, row in enumerate(zip(*columns, strict=True))
@@ -97,6 +98,24 @@ class Cluster:
         [attributes] = self.gather(partial(_attributes, self.model), chunks[:1])
         fitted = self.with_attributes(attributes)
         return self.map(fitted._rows, chunks), sum(lengths), attributes
+
+    def spread(self, chunks: list[Future]) -> list[Future]:
+        """Moves chunks from workers with more than their share. Dask weighs such a move against
+        one task, and cannot know that many rounds follow."""
+        holders, places = self.client.who_has(distributed.wait(chunks).done), self._live_addresses()
+        room = [-(-len(chunks) // self.size)] * self.size
+        homes = {}
+        for anywhere in (False, True):
+            for at, chunk in enumerate(chunks):
+                held = holders.get(chunk.key, ())
+                free = [
+                    w for w, left in enumerate(room) if left and (anywhere or places[w] in held)
+                ]
+                if free and at not in homes:
+                    homes[at] = max(free, key=room.__getitem__)
+                    room[homes[at]] -= 1
+        self._homes = [homes[at] for at in range(len(chunks))]
+        return self.map(_same, chunks, pinned=True)
 
     def with_attributes(self, attributes: dict[str, Any]) -> Any:
         """For the tasks on chunks, of which a worker runs one on each of its threads."""

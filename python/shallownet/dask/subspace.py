@@ -35,6 +35,7 @@ def subspace_trainer(model: SVDAutoencoder, cluster: Cluster, data: Any, seed: i
     if model.solver == "direct" or (model.solver == "auto" and d <= max(_MOST_FORMED, 4 * width)):
         values, vectors = leading_eigh(whole.formed(), width, count_threads(None), singles=False)
     else:
+        whole.spread()
         values, vectors = _iterate(whole, width, int(wanted), model, seed)
     before = Moments(n - 1, mean, variance * n / max(n - 1, 1), np.ones(1), 0)
     sketch = np.ascontiguousarray((vectors * np.sqrt(values)).T / whole.scale)
@@ -57,6 +58,9 @@ class _WholeScatter:
         # What a chunk's scatter around its own mean lacks.
         gaps = [math.sqrt(own.rows) * (own.mean - mean) for own in each]
         self._rest = np.array(gaps + [math.sqrt(n - 1) * mean] * (not centred))
+
+    def spread(self) -> None:
+        self._chunks = self._cluster.spread(self._chunks)
 
     def formed(self) -> Doubles:
         check_bytes(48 * self.size**2, f"the scatter matrix of {self.size:,} dimensions")

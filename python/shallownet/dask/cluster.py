@@ -5,7 +5,7 @@ Whatever a worker holds is the result of a task, so that Dask makes it again if 
 
 import copy
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import compress
 from operator import getitem
@@ -104,17 +104,20 @@ class Cluster:
         one task, and cannot know that many rounds follow."""
         holders, places = self.client.who_has(distributed.wait(chunks).done), self._live_addresses()
         room = [-(-len(chunks) // self.size)] * self.size
-        homes = {}
-        for anywhere in (False, True):
-            for at, chunk in enumerate(chunks):
-                held = holders.get(chunk.key, ())
-                free = [
-                    w for w, left in enumerate(room) if left and (anywhere or places[w] in held)
-                ]
-                if free and at not in homes:
-                    homes[at] = max(free, key=room.__getitem__)
-                    room[homes[at]] -= 1
-        self._homes = [homes[at] for at in range(len(chunks))]
+
+        def claim(workers: Iterable[int]) -> int:
+            home = max(workers, key=room.__getitem__)
+            room[home] -= 1
+            return home
+
+        everyone, staying = range(self.size), {}
+        for at, chunk in enumerate(chunks):
+            held = holders.get(chunk.key, ())
+            if free := [worker for worker in everyone if room[worker] and places[worker] in held]:
+                staying[at] = claim(free)
+        self._homes = [
+            staying[at] if at in staying else claim(everyone) for at in range(len(chunks))
+        ]
         return self.map(_same, chunks, pinned=True)
 
     def with_attributes(self, attributes: dict[str, Any]) -> Any:

@@ -10,6 +10,7 @@ import numpy as np
 from shallownet.clusters.kmeans import KMeans
 from shallownet.clusters.lloyd import Lloyd, Points
 from shallownet.dask.cluster import Cluster, Future
+from shallownet.engine.checkpoints import restore, state_of
 from shallownet.engine.matrices import check_finite, dense_rows
 from shallownet.engine.moments import Doubles
 from shallownet.engine.rows import Rows
@@ -25,7 +26,7 @@ class _Memory(NamedTuple):
 
     frame: Rows  # the origin and the scale, without the rows
     sum_of_squares: float
-    arrays: tuple[Any, ...]
+    state: dict[str, Any]
 
 
 class ClusterKMeans:
@@ -105,14 +106,12 @@ def _assign(model: KMeans, in_full: bool, X: Any, before: Any) -> tuple[Any, _Me
         lloyd = Lloyd(Points(model._among_centres(X)), centres, workers)
         total = lloyd.points.sum_of_squares(workers)
     else:
-        frame, total, arrays = before[1]
+        frame, total, state = before[1]
         lloyd = Lloyd(Points(frame._replace(X=X)), centres, workers)
-        for name, array in zip(Lloyd.changing, arrays, strict=True):
-            getattr(lloyd, name)[:] = array  # a copy, as Dask may run the task again
+        restore(lloyd, state)  # a copy, as Dask may run the task again
         lloyd.move_to(centres)
     lloyd.assign()
     lloyd.count()
     found = (lloyd.inertia(), lloyd.labels) if in_full else (lloyd.inertia_from(total), None)
-    arrays = tuple(getattr(lloyd, name) for name in Lloyd.changing)
-    memory = _Memory(lloyd.points.rows._replace(X=None), total, arrays)
+    memory = _Memory(lloyd.points.rows._replace(X=None), total, state_of(lloyd))
     return (lloyd.cluster_sums, lloyd.cluster_weights, *found), memory

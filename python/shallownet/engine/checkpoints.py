@@ -58,8 +58,7 @@ class Checkpoint:
         for name, value in self._identity.items():
             if (earlier := saved[CHECKPOINT].get(name)) != value:
                 self.refuse(name, earlier, value)
-        for path, owner, name in _places(run):
-            _put(owner, name, saved["state"][path])
+        restore(run, saved["state"])
 
     def refuse(self, name: str, earlier: object, value: object) -> NoReturn:
         raise ValueError(
@@ -68,10 +67,21 @@ class Checkpoint:
         )
 
     def write(self) -> None:
-        state = {path: _get(owner, name) for path, owner, name in _places(self._run)}
+        state = state_of(self._run)
         write_value(
             self._path, {CHECKPOINT: self._identity, "entropy": self.entropy, "state": state}
         )
+
+
+def state_of(root: Any) -> dict[str, Any]:
+    """What it lists in `changing`. The arrays are not copied."""
+    return {path: _get(owner, name) for path, owner, name in _places(root)}
+
+
+def restore(root: Any, state: dict[str, Any]) -> None:
+    """Copies the state of an object that was set up alike."""
+    for path, owner, name in _places(root):
+        _put(owner, name, state[path])
 
 
 def _places(owner: Any, prefix: str = "") -> Iterator[tuple[str, Any, str]]:
